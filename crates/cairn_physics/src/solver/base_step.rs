@@ -1,4 +1,6 @@
-//! Takes every batch through the base step, and measures each island's need for refinement.
+//! Takes every batch through the base step, and measures each island's need for refinement. A joint
+//! that is loaded enough to break adds to that need. `Solver::solve` calls this before it plans any
+//! refinement.
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes, and
 //! *refinement* takes that step again by a costlier method. A *batch* is a group of islands that
@@ -20,7 +22,9 @@ pub(super) fn substep(input: &SolverInput) -> Substep {
     Substep::for_input(input, input.work.substeps)
 }
 
-/// Steps the assembled batches, and gives `assessments` an entry for each island of each batch.
+/// Steps the assembled batches, and gives `assessments` an entry for each island of each batch. The
+/// whole team shares each large batch, and each small batch goes to one thread. If the settings ask
+/// for the papers' method, it takes the place of PGS.
 pub(super) fn run(
     team: Team,
     input: &SolverInput,

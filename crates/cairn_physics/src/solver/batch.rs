@@ -1,6 +1,7 @@
 //! A batch of islands that are solved together, and the operations of a substep on it.
 //!
-//! A batch reads the world through [`SolverInput`], and writes only to itself.
+//! A batch reads the world through [`SolverInput`], and writes only to itself. `stepper::step`
+//! calls the operations in order. Each island's result stays here until the solver stores it.
 //!
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *size* is the width of
 //! the thinner shape involved. A *remembered load* is the force that a constraint carries with no
@@ -23,7 +24,9 @@ use crate::tuning::{BATCH_SIZE, MAX_IMPACT_ITERATIONS, MAX_IMPACT_ROUNDS};
 /// Some islands, with their solver bodies, their bundles of constraints and their results.
 pub(super) struct Batch {
     pub islands: Vec<Slot<Island>>,
-    /// For each island, whether this batch's result is accepted, and so will be stored.
+    /// For each island, whether this batch's result is *accepted*, and so will be stored. It is not
+    /// if a refined result replaces it, or if the island must take the step again in shorter
+    /// intervals.
     pub accepted: Vec<bool>,
     /// The number of bodies and constraints in the islands.
     pub size: usize,
@@ -47,12 +50,12 @@ pub(super) struct Batch {
     pub joint_errors: Vec<f32>,
     /// How many PGS iterations were run.
     pub iterations: u32,
-    /// The residual of each iteration in m/s, if residuals are measured.
+    /// The residual of each iteration in m/s. It is empty unless residuals are measured.
     pub residuals: Vec<f32>,
 }
 
-/// The [`Context`] of a batch's kernels. As a macro, it borrows only the fields that the context
-/// needs.
+/// The [`Context`] that a batch's kernels read. A *kernel* is the SIMD code for one kind of
+/// constraint. This is a macro so that it borrows only the fields that the context needs.
 macro_rules! context {
     ($batch:ident, $input:ident) => {
         &Context {
@@ -107,11 +110,15 @@ impl Batch {
     }
 
     /// Adjusts the solver bodies of each island. An island on a steadily moving platform takes the
-    /// platform as its frame of reference. An island with joints has its masses scaled if it is at
-    /// rest, or else, if it has no contacts, its velocities corrected for a change in the length of
-    /// the substep.
+    /// platform as its frame of reference.
+    ///
+    /// An island with joints that is at rest gets greater masses at the ends of its ropes and rods,
+    /// so that they stretch less. One that moves without contacts has its velocities corrected if
+    /// the substep's length differs from the last step's.
     fn adjust_bodies(&mut self, input: &SolverInput) {
         let substep = self.substep;
+        // The bodies after the islands' own are those that the batch cannot move, such as
+        // platforms.
         let mut copies = self.layout.bodies()[self.layout.owned().end..].iter();
         let has_platforms = copies.any(|&body| input.bodies[body].steady_velocity().is_some());
         for (index, &island) in self.islands.iter().enumerate() {
@@ -181,7 +188,8 @@ impl Batch {
         has_impacts
     }
 
-    /// Makes up for what joints will take from the bounces of this substep.
+    /// Scales up this substep's bounces. Contacts bounce as if their bodies had no joints, and the
+    /// joints will then absorb a part.
     fn strengthen_bounces(&mut self, team: Team, input: &SolverInput) {
         let absorbed =
             self.direct.absorbed_bounce_energy(&mut *self.bundles, &self.bodies, self.substep.h);
@@ -221,14 +229,16 @@ impl Batch {
         );
     }
 
-    /// Ends a substep by updating the angular velocity and inertia of each body that has tumbled.
+    /// Ends a substep by updating the angular velocity and inertia of each body that has tumbled:
+    /// rotated with an inertia that differs between its axes.
     pub fn finish_tumbling(&mut self, team: Team, input: &SolverInput, is_last: bool) {
         if self.bodies.finish_tumbling(team, input.bodies, self.substep.h) && !is_last {
             self.iterate(team, input, Pass::UpdateInertia);
         }
     }
 
-    /// Runs one pass over every constraint. Returns the greatest speed that a constraint removed.
+    /// Runs one pass over every constraint. Returns the greatest speed that a constraint removed,
+    /// which is measured only in an impact pass or if the substep measures residuals.
     pub fn iterate(&mut self, team: Team, input: &SolverInput, pass: Pass) -> f32 {
         self.bundles.iterate(team, pass, context!(self, input), &mut self.bodies.velocities)
     }

@@ -30,7 +30,7 @@ pub(super) fn to_twist(v: Vector) -> Twist {
     Twist::new(half(0), half(3))
 }
 
-/// A body's M⁻¹ as one block-diagonal matrix.
+/// A body's inverse mass and inverse inertia, M⁻¹, as one block-diagonal matrix.
 #[inline(always)]
 pub(super) fn inverse_mass(
     &InverseMass { linear, diagonal, off_diagonal }: &InverseMass,
@@ -117,7 +117,8 @@ pub(super) fn subtract_transpose_product(sum: &mut Matrix, a: &Matrix, b: &Matri
 }
 
 /// Cholesky factorisation in place: replaces `m` with the upper triangle U of `UᵀU = m`, with its
-/// diagonal inverted. Returns whether `m` was positive definite.
+/// diagonal inverted. The entries below the diagonal are left meaningless. Returns whether `m` was
+/// positive definite.
 #[inline(always)]
 pub(super) fn cholesky(m: &mut Matrix) -> bool {
     for i in 0..6 {

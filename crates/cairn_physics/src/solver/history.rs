@@ -1,7 +1,9 @@
-//! Notes in each island's [`History`] how it was solved, for the schedule of later steps.
+//! Notes in each island's [`History`] how it was solved, which later steps read to decide on its
+//! refinement. It runs when the solver commits a step, and writes nothing else.
 //!
 //! A *batch* is a group of islands that are solved together. A *job* is the refinement of one
-//! island: its step taken again by a costlier method.
+//! island: its step taken again by a costlier method. An *assessment* is what the base step showed
+//! of an island.
 
 use super::assessment::Assessment;
 use super::batch::Batch;
@@ -28,6 +30,8 @@ pub(super) fn update(
     }
     for job in jobs {
         let island = &mut graph.islands[job.request.island];
+        // These three stay as the base step left them, unless the job's result replaced that
+        // step's.
         let History { method, substep, error, .. } = island.history;
         let (method, substep, error) = job.kept().map_or((method, substep, error), |batch| {
             (batch.method, batch.substep.h, batch.errors[0].get())

@@ -10,8 +10,12 @@
 //! Under `Settings::paper`, every island instead takes the step as in the papers of Anitescu and
 //! Tasora.
 //!
-//! [`Solver`]'s methods are the phases of a step, in order. Only the last writes to the world. Each
-//! module imports only from its own line of this table and from later lines:
+//! [`Solver`]'s methods are the phases of a step, in order. `World` calls them once a step, and
+//! again when a joint breaks or a step is *subdivided*: taken in shorter intervals. Only the last
+//! writes to the world. An island may have two results, from its base step and from its refinement,
+//! and only the *accepted* one is written.
+//!
+//! Each module imports only from its own line of this table and from later lines:
 //!
 //! | Module | Job |
 //! |---|---|
@@ -74,10 +78,11 @@ use crate::pool::Slot;
 /// The solver's working memory. No result depends on what it holds from earlier steps.
 #[derive(Default)]
 pub(crate) struct Solver {
-    /// The kernels that the batches were made for.
+    /// The SIMD code that the batches were made for. They are dropped if the settings ask for other
+    /// code.
     kernels: Option<Kernels>,
     batches: Batches,
-    /// The substep of the base step.
+    /// The parameters of the base step's substeps.
     substep: Substep,
     /// What the base step showed of each island of each batch.
     assessments: Vec<Vec<Assessment>>,
@@ -115,7 +120,8 @@ impl Solver {
         report::assembly(input, &substep, stats);
     }
 
-    /// Takes the base step, and then refines the islands that the schedule names.
+    /// Takes the base step, and then refines the islands that the schedule names. Where a refined
+    /// result is kept, it is accepted in place of the base step's.
     pub fn solve(&mut self, team: Team, input: &SolverInput, stats: &mut StepStats) {
         let start = input.executor.now();
         base_step::run(team, input, &mut self.batches, &mut self.assessments);
@@ -140,7 +146,7 @@ impl Solver {
         report::solution(&self.batches, self.refiner.jobs(), stats);
     }
 
-    /// The joints that the accepted results load beyond their ratings.
+    /// The joints that the accepted results load beyond their break force or break torque.
     pub fn overloads(&mut self, joints: &Joints) -> Vec<Overload> {
         if joints.breakable.is_empty() {
             return Vec::new();

@@ -1,6 +1,8 @@
 //! Packs the awake islands into batches, in a way that does not depend on the threads.
 //!
-//! A *batch* is a group of islands that are solved together.
+//! A *batch* is a group of islands that are solved together. A *kernel* is the SIMD code for one
+//! kind of constraint. Packing is the first thing that the solver does in a step. It reads the
+//! graph, and writes only each batch's list of islands and its size.
 
 use std::ops::{Deref, DerefMut};
 

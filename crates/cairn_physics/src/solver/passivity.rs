@@ -2,9 +2,11 @@
 //!
 //! Springs give back some of the energy that they absorbed, and the error of the substeps goes both
 //! ways. So each island keeps a running sum of its constraints' work, and has gained energy once
-//! that sum is past the negligible energy of its [`EnergyBalance`].
+//! that sum is past the *negligible energy* of its [`EnergyBalance`], an amount too small to see.
 //!
-//! *Work* here is mechanical work, in joules.
+//! *Work* here is mechanical work, in joules. A *batch* is a group of islands that are solved
+//! together. The check reads a solved batch and writes nothing. Its callers store the new sum, and
+//! take the step again after a gain.
 
 use super::batch::Batch;
 use super::bodies::EnergyBalance;
@@ -25,7 +27,7 @@ const BLOW_UP_SHARE: f32 = 0.05;
 
 /// The share of the running sum that is left after a step.
 const WORK_SUM_DECAY: f32 = 0.999;
-/// The most to which a step may raise the running sum that later steps inherit, in multiples of the
+/// A step cannot raise the running sum that later steps inherit above this many times the
 /// negligible energy.
 const MAX_CARRIED_WORK_SUM: f32 = 2.0 * MAX_WORK_SUM;
 
@@ -63,8 +65,9 @@ impl Batch {
         }
         let mut balance =
             self.bodies.energy_balance(self.layout.body_range(index), input.bodies, &self.substep);
-        // A mechanism with small errors is lifted by the error of its own steps, not by a bad
-        // spawn, so that lift counts as work.
+        // Correcting positions can lift bodies. In an island with no contacts and only small joint
+        // gaps, the gaps come from its own steps and not from a bad spawn, so the potential energy
+        // of that lift counts as work.
         if !input.touches(island) && self.errors[index].get() < LARGE_ERROR {
             balance.work = balance.work_with_lift;
         }
@@ -76,11 +79,13 @@ impl Batch {
             || (constraint_work > MAX_WORK_SUM * negligible && work > MIN_GAIN * negligible);
         let platform_velocity =
             self.bodies.state.entries[self.layout.body_range(index).start].platform_velocity;
-        // An island that has come apart is not excused because it has a motor.
+        // A motor, a spring or a moving neighbour explains a gain, unless the island has come
+        // apart.
         let is_intact = work.is_finite() && self.errors[index].get() < CRITICAL_ERROR;
         match has_gained_energy && is_intact && input.is_powered(island, platform_velocity) {
             true => EnergyCheck { balance, constraint_work: 0.0, has_gained_energy: false },
-            // A gain that stays in the result does not count against the steps after it.
+            // The sum is capped, so that a gain which is never removed does not count against later
+            // steps.
             false => EnergyCheck {
                 balance,
                 constraint_work: constraint_work

@@ -1,9 +1,11 @@
-//! The solver's part of [`StepStats`]. It reads the batches, and changes no result.
+//! The solver's part of [`StepStats`]. It reads the batches and the jobs, and writes only the
+//! statistics.
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes, and
 //! *refinement* takes that step again by a costlier method. A *batch* is a group of islands that
-//! are solved together. A *job* refines one island, and a job's result that is *kept* replaces the base
-//! step's.
+//! are solved together. A *job* refines one island, and a job's result that is *kept* replaces the
+//! base step's. The *accepted* result of an island is the one that will be stored. `stats.sweeps`
+//! counts PGS iterations.
 
 use super::batch::Batch;
 use super::model::{SolverInput, Substep};
@@ -20,8 +22,8 @@ pub(super) fn assembly(input: &SolverInput, substep: &Substep, stats: &mut StepS
     stats.simd_level = input.settings.max_simd_level.available();
 }
 
-/// Reports the refined islands, the refinement that the budget cut, the most iterations of any
-/// batch's base step and, if asked, the residuals.
+/// Reports the refined islands, the refinement that the time budget left undone, the most
+/// iterations of any batch's base step and, if `stats.accuracy` is present, the residuals.
 pub(super) fn solution(batches: &[Batch], jobs: &[Job], stats: &mut StepStats) {
     stats.refined.clear();
     for job in jobs {

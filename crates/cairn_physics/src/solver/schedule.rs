@@ -1,5 +1,6 @@
 //! Decides which islands are refined, by which method, and with how much work. The plan is made
-//! from counted work alone, and reads no clock.
+//! after the base step, from counted work alone, and reads no clock. Only the [`Schedule`] is
+//! written: its requests, which the refiner carries out, and its cache of sparsity patterns.
 //!
 //! The *base step* is the fixed count of projected Gauss-Seidel (PGS) iterations that every awake
 //! island takes. *Refinement* takes that step again by a costlier method, to remove error or to
@@ -15,9 +16,11 @@
 //! optional work in order of priority, and then of benefit over cost. The lower that ratio, the
 //! smaller the share of the cap that the island and those before it may spend.
 //!
-//! A *pile* is an island held mostly by contacts. A *failing mechanism* is a moving, jointed island
-//! whose error is large enough to let something pass through. CCD may *subdivide* a step into
-//! intervals, and an island is *crushed* if an interval presses its bodies deeper into each other.
+//! An island's *error* is its deepest overlap or widest joint gap. *Soft* joints and contacts are
+//! those that PGS solves, as springs. A *pile* is an island held mostly by contacts. A
+//! *failing mechanism* is a moving, jointed island whose error is large enough to let something
+//! pass through. CCD may *subdivide* a step into intervals, and an island is *crushed* if an
+//! interval presses its bodies deeper into each other.
 
 use super::assessment::{Assessment, Benefit};
 use super::batch::Batch;
@@ -87,7 +90,7 @@ pub(super) struct Request {
     pub cost: u32,
     /// The work that the island may have whatever other islands need.
     guaranteed_work: u32,
-    /// The rank of the request, from zero to one: benefit/(benefit + cost).
+    /// The request's *merit*, by which it is ranked, from zero to one: benefit/(benefit + cost).
     merit: f32,
 }
 
@@ -96,8 +99,9 @@ pub(super) struct Request {
 pub(super) enum Strategy {
     /// Newton's method.
     Newton(NewtonPlan),
-    /// The base step with this many times the substeps, for a moving net of joints, or a dense
-    /// pile that sinks into itself.
+    /// The base step with this many times the substeps, for a moving net of joints, a fast
+    /// mechanism, or a dense pile that sinks into itself. A factor of one takes the step again
+    /// without its stale loads, or without the energy that it gained.
     Substeps(u32),
     /// The base step on the loads that propagation estimated.
     EstimatedLoads,
@@ -113,7 +117,8 @@ pub(super) struct NewtonPlan {
     /// The iterations in the step, each of which is one factorisation. This is the expected count
     /// until [`Schedule::grant_iterations`] replaces it by the most that are allowed.
     pub iterations: u32,
-    /// The most iterations that the budget has the time for.
+    /// The most iterations that the budget has the time for. It is `u32::MAX`, for no limit, until
+    /// the refiner sets it.
     pub budget_limit: u32,
 }
 
@@ -236,9 +241,10 @@ impl Schedule {
                 && cost <= weighted(loads)
                 && newton.is_none_or(|newton| newton.cost() > cap)
         });
-        // A pile's soft contacts are stiffened by a large factor or not at all, or the pile would bob
-        // between the two stiffnesses. Joints gain from any factor. Loads are stale if the base step
-        // could not keep those that Newton's method left, and the step is then taken again at least.
+        // A pile's soft contacts are stiffened by a large factor or not at all, or the pile would
+        // bob between the two stiffnesses. Joints gain from any factor. If the base step could not
+        // keep the loads that Newton's method left, they are stale, and the step is taken again
+        // even with a factor of one.
         let factor = match joint_sag {
             Some(_) => Some(
                 (weighted(moving_loads + error).min(cap / 2) / base_work)
@@ -272,8 +278,9 @@ impl Schedule {
         })
     }
 
-    /// Makes a request essential, with the substeps that the island's motion demands, if the base
-    /// step could not follow that motion or added energy. No later step would mend either fault.
+    /// If the base step could not follow an island's motion or added energy, returns an essential
+    /// request with the substeps that the motion demands, even where there was no `request`. No
+    /// later step would mend either fault. Otherwise returns `request` as it is.
     fn raise_for_motion(
         input: &SolverInput,
         (slot, batch_and_index): (Slot<Island>, [usize; 2]),
@@ -394,6 +401,7 @@ impl Schedule {
                 request.optional_allowance(cap, spent - request.cost).saturating_sub(request.cost);
             let Strategy::Newton(newton) = &mut request.strategy else { continue };
             let island = &input.graph.islands[request.island];
+            // `predicted_error` is zero until refinement has found loads for the island.
             let has_carried_loads = island.history.predicted_error > 0.0;
             let work = match request.essential {
                 true if request.assessment.is_failing_mechanism(island) => {
@@ -438,7 +446,9 @@ impl Request {
         }
     }
 
-    /// How much optional work this island may have, when other islands take `others` work.
+    /// How much optional work this island may have, when other islands take `others` work. Its
+    /// merit gives it a share of the cap, which shrinks once the others take more than the
+    /// uncontested part.
     fn optional_allowance(&self, cap: u32, others: u32) -> u32 {
         let share = (cap as f32 * self.merit) as u32;
         share.min(

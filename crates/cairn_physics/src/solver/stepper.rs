@@ -1,7 +1,10 @@
 //! The loop over a step's substeps, which is the same for every method, and each method's part in
 //! it.
 //!
-//! A substep integrates velocities, solves with bias, integrates positions, and relaxes.
+//! A substep integrates velocities, solves with bias, integrates positions, and relaxes. The base
+//! step uses [`PgsSolver`]. Refinement also uses the two *global* solvers, Newton's method and
+//! shock propagation. They work on the batch's constraints *exported* as scalar rows, in a
+//! [`System`].
 //!
 //! A *batch* is a group of islands that are solved together. A step writes only the batch and the
 //! method's own working memory, and nothing in the scene. PGS is projected Gauss-Seidel.
@@ -15,7 +18,8 @@ use crate::graph::{Constraint, Link};
 use crate::parallel::Team;
 use crate::tuning::MAX_TENSION_ROUNDS;
 
-/// A substep is solved again if its new tensions raise the damping of its rows by over this factor.
+/// Newton's method steadies taut joints by damper rows. A substep is solved again if the tensions
+/// that it found would strengthen those dampers by over this factor.
 const MAX_DAMPING_GROWTH: f32 = 1.5;
 
 /// A way to find the impulses of a substep.
@@ -102,8 +106,9 @@ pub(super) struct NewtonSolver<'a> {
 impl NewtonSolver<'_> {
     /// Solves a substep, in several rounds if need be.
     ///
-    /// A joint's geometric stiffness comes from its tension in the last substep. Where the tension
-    /// has leapt, as when a chain snaps taut, the substep is solved again with the new tension.
+    /// A joint's geometric stiffness, with which it pulls its bodies into line, comes from its
+    /// tension in the last substep. Where the tension has leapt, as when a chain snaps taut, the
+    /// substep is solved again with the new tension.
     fn solve_rounds(&mut self, batch: &mut Batch, input: &SolverInput) -> Result<(), Failure> {
         let Self { newton, pattern, systems: [system, stiffer] } = self;
         for round in 1..=MAX_TENSION_ROUNDS {
@@ -167,8 +172,8 @@ impl SubstepSolver for NewtonSolver<'_> {
     }
 }
 
-/// Shock propagation, on a batch of one island. It corrects no error of position, and leaves such
-/// errors to the soft constraints.
+/// Shock propagation, which solves a pile one body at a time from the ground up, on a batch of one
+/// island. It leaves errors of position to the springs of later base steps.
 pub(super) struct PropagationSolver<'a> {
     pub propagation: &'a mut Propagation,
     /// The rows of the present substep.
@@ -183,7 +188,7 @@ impl SubstepSolver for PropagationSolver<'_> {
         let (body_count, level) = (batch.layout.owned().len(), input.settings.max_simd_level);
         let solved = self.propagation.solve(problem_source(batch, self.system), body_count, level);
         self.propagation.write_velocities(&mut batch.bodies.velocities);
-        // A bounce needs the finer path of the substeps.
+        // Propagation takes the step as one substep, which is too coarse for a bounce.
         solved && !batch.bounced[0]
     }
 

@@ -2,7 +2,11 @@
 //! the step found it, so the step can be taken again from the same start.
 //!
 //! A *batch* is a group of islands that are solved together. A *job* holds a second result for one
-//! island, from a costlier method.
+//! island, from a costlier method. Of an island's results, only the *accepted* one is written. A
+//! batch first *claims* the entries that it will write, which lets threads write without locks.
+//!
+//! Bodies get their poses, velocities, geometric stiffnesses and sleep timers, and their applied
+//! forces are cleared. Manifolds, joints and custom constraints get their impulses and loads.
 
 use std::sync::Mutex;
 
@@ -27,11 +31,12 @@ pub(crate) struct SolverOutput<'a> {
     pub manifolds: &'a mut [Manifold],
     pub joints: &'a mut Joints,
     pub custom: &'a mut [CustomConstraint],
-    /// Gets the bodies whose result was not finite or out of range. Such bodies stay where they
-    /// were.
+    /// Receives the *runaways*: the bodies whose result was not finite or out of range. Such bodies
+    /// stop where they were.
     pub runaways: &'a mut Vec<Slot<Body>>,
-    /// Whether the results are those of an interval of a subdivided step. The forces applied to the
-    /// bodies have then been consumed already.
+    /// Whether the results are those of one of the shorter intervals in which a fast island takes
+    /// its step again. The bodies' applied forces are then left alone, since the whole step
+    /// consumes them.
     pub is_interval: bool,
 }
 
@@ -123,7 +128,9 @@ struct BodyContext<'a> {
 }
 
 impl BodyContext<'_> {
-    /// Gives each body of a batch its new state, and the geometric stiffness of its joints.
+    /// Gives each body of a batch its new state, and the geometric stiffness of its joints: how
+    /// hard their tension pulls it into line. The next step adds inertia to the body to keep that
+    /// stiffness stable.
     fn write_bodies(&self, team: Team, batch: &Batch, mut writer: BodyWriter<Body>) {
         writer.write_bodies(team, |BodyPlace { island, body_index, slot }, body| {
             batch
@@ -133,8 +140,8 @@ impl BodyContext<'_> {
                 .get(body_index + PREFETCH_DISTANCE)
                 .inspect(|&next| prefetch(next));
             body.geometric_stiffness = Default::default();
-            // Joints that cannot all hold would pull against whatever inertia is added for their
-            // tension, and so raise it without bound.
+            // The stiffness stays zero where the island's error is critical. Joints that cannot all
+            // hold would pull against the added inertia, and so raise it without bound.
             if body.is_dynamic() && batch.errors[island].get() < CRITICAL_ERROR {
                 for &joint in self.joints.of(slot) {
                     let joint = &self.joints[joint];

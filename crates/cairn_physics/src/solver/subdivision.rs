@@ -1,12 +1,15 @@
 //! Step subdivision: decides which islands must take a step in two halves, each with contacts of
-//! its own.
+//! its own. Halves may be halved again, and the parts are called *intervals*. This file only
+//! decides, after a solve and for CCD, and writes nothing. `pipeline::subdivision` takes the
+//! intervals.
 //!
 //! Contacts are found along the paths that bodies are on when a step begins, and are planes for the
 //! whole step. An impact that sends a body far off its path, or deep into another, makes those
 //! planes wrong.
 //!
-//! A *size* is the width of the thinner shape involved. *Work* is counted computation, in contact
-//! points taken through a substep of PGS. The *cap on refinement* is the most work that the
+//! A *size* is the width of the thinner shape involved. An *error* is an overlap or a joint gap,
+//! and a *batch* is a group of islands that are solved together. *Work* is counted computation, in
+//! contact points taken through a substep of PGS. The *cap on refinement* is the most work that the
 //! settings allow in a step for solving islands again.
 
 use glam::Vec3A;
@@ -70,6 +73,8 @@ impl Batch {
             return false;
         }
         let state = &self.bodies.state;
+        // How many sizes a body has ended off the path of its starting velocity, by moving or by
+        // turning. The distance that gravity and applied forces explain does not count.
         let deviation = |body_index: usize| {
             let (body, motion) = (&state.entries[body_index], state.displacements[body_index]);
             let fall = body.applied_velocity_change(self.substep.count).linear.length() * input.dt;

@@ -1,8 +1,10 @@
 //! Decides whether the base step has followed an island's motion, and how many more substeps that
-//! would take.
+//! would take. It reads a solved batch (a group of islands) and writes nothing. The schedule then
+//! has the step taken again.
 //!
 //! Joints are linear within a substep, so their error grows with the square of the angle by which
 //! the motion turns in one. More substeps are taken where that angle and the error are both large.
+//! The *error* is the widest joint gap, as a share of the bodies' width.
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes. *Work* is
 //! counted computation, in contact points taken through a substep of PGS. The *cap on refinement*
@@ -45,9 +47,10 @@ pub(super) fn is_jointed_pile(island: &Island) -> bool {
 pub(super) struct SubstepDemand {
     /// Whether the island has gained energy that nothing gave it.
     pub has_gained_energy: bool,
-    /// The factor on the base step's count of substeps that the island needs.
+    /// The factor on the base step's count of substeps that the island needs. One means no more.
     pub factor: u32,
-    /// The factor for the spin of the bodies alone, which is all that Newton's method needs.
+    /// The factor that the spin of the bodies alone calls for. Newton's method, whose joints do not
+    /// stretch, uses this one.
     pub factor_for_spin: u32,
 }
 
@@ -69,13 +72,15 @@ impl SubstepDemand {
             return Self { has_gained_energy, factor: 1, factor_for_spin: 1 };
         }
         let (error, touches) = (island.new_error(batch.joint_errors[index]), input.touches(island));
-        // Where nothing touches, any change of energy may be an error. An impact bends paths by
-        // itself.
+        // `energy_drift` is the constraints' mechanical work over what is tolerated. It is ignored
+        // where there are contacts, which may rightly take energy. An impact also bends paths, so
+        // with contacts a bend needs a larger error to count.
         let energy_drift = if touches {
             0.0
         } else {
             balance.work.abs() / (MAX_ENERGY_DRIFT * input.dt * balance.kinetic)
         };
+        // The factor that would bring the error and the energy drift within their tolerances.
         let excess = |tolerance: f32| (error / tolerance).max(energy_drift).sqrt();
         let spin = (balance.rotation_angle / MAX_TURN).min(excess(POSITION_TOLERANCE));
         let path_turn = (balance.path_bend_angle / MAX_TURN).min(excess(if touches {
@@ -83,8 +88,9 @@ impl SubstepDemand {
         } else {
             POSITION_TOLERANCE
         }));
-        // Finer substeps stiffen the springs. The factor settles where the springs keep just the
-        // stretch that asks for that factor.
+        // Stretched joints ask for substeps too, since finer substeps stiffen the springs of PGS.
+        // Over several steps the factor settles where the stretch that is left asks for just that
+        // factor.
         let stretch = match (moves, has_soft_joints) {
             (false, _) => 0.0,
             (true, true) => error / LARGE_ERROR,

@@ -1,4 +1,6 @@
 //! Checks PGS and Newton's method against the plain iteration of `cairn_ccp`, on random islands.
+//! That iteration, in `f64`, is the *reference*. Each test exports one substep's constraints as
+//! scalar rows, solves them both ways, and compares the velocities.
 
 use cairn_ccp::{FrictionLaw, Iteration, Problem};
 use fastrand::Rng;
@@ -102,6 +104,7 @@ fn reference_velocities(
         (0..2).map(|side| rows[i].0.jacobian[side].dot(velocities[rows[i].1[side]])).sum::<f32>()
     };
 
+    // The problem is `u = Wγ + q` for the impulses γ, with `W = JM⁻¹Jᵀ + compliance` in `entries`.
     let mut entries = Vec::new();
     for j in 0..rows.len() {
         let mut response = vec![Twist::ZERO; bodies.entries.len()];
@@ -170,7 +173,8 @@ fn the_base_step_converges_to_the_reference() {
         batch.integrate_positions(Team::SOLO, input);
         PgsSolver.relax(&mut batch, Team::SOLO, input);
         batch.export_rows(input, &mut system);
-        // Exported contacts take a slight gap as closed, where PGS lets it close.
+        // Exported contacts take a slight gap as closed, and keep it in `correction`. PGS lets such
+        // a gap close, so it is put back in the bias.
         for block in system.blocks.iter().filter(|block| block.cone.friction() > 0.0) {
             for row in &mut system.rows[block.rows.clone()] {
                 row.bias[Goal::Relax as usize] += row.correction.max(0.0) / GLOBAL_BAUMGARTE;
@@ -193,13 +197,16 @@ fn newton_against_reference(
         (System::default(), PatternCache::default(), Newton::default());
     batch.bodies.integrate_velocities(Team::SOLO, bodies::IntegrationPart::Whole);
     batch.export_rows(input, &mut system);
-    // Least squares would mend shallow errors in another way than the reference does.
+    // Newton's method would leave shallow errors to a least-squares correction after the solve. The
+    // reference has none, so both push them out in the solve.
     system.rows.iter_mut().for_each(|row| row.correction = 0.0);
     patterns.analyse(input.graph, batch.islands[0], u32::MAX);
     let pattern = patterns.get(batch.islands[0]).unwrap();
     let expected = reference_velocities(&batch, &system, Goal::Push, law);
 
-    // The convex problem is Coulomb's with each gap narrowed by μ‖uₜ‖, at the fixed point.
+    // Newton's method solves Coulomb's law. The convex relaxation is that law with each normal bias
+    // lowered by μ‖uₜ‖, for the friction coefficient μ and the slip velocity uₜ. So it is solved by
+    // a fixed-point iteration on the slip.
     let (mut shifted, mut velocities) = (system.clone(), batch.bodies.velocities.clone());
     for _ in 0..if law == FrictionLaw::Convex { 30 } else { 1 } {
         newton.begin(input, u32::MAX, 1);

@@ -1,6 +1,10 @@
 //! The benefit of refinement to an island, as the counted work that it justifies.
 //!
-//! The rate of exchange is one base step for each position tolerance of error.
+//! The schedule weighs this benefit against the cost of each method. Nothing is written here.
+//!
+//! An island's *error* is its deepest overlap or widest joint gap, in *sizes*: widths of a body.
+//! Removing an error of [`POSITION_TOLERANCE`] justifies the work of one base step. Refinement also
+//! finds the *loads*: the forces that the constraints carry, which later base steps reuse.
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes, and
 //! *refinement* takes that step again by a costlier method. *Work* is counted computation, in
@@ -19,24 +23,26 @@ use crate::tuning::{CRITICAL_ERROR, LARGE_ERROR, MAX_CREDIT, POSITION_TOLERANCE}
 /// needs about as many iterations to stop an impact as the ratio of the masses.
 const LASTING_ERROR_MASS_RATIO: f32 = 64.0;
 
-/// Base steps may leave a pile with this many times the error that it has after finer substeps.
+/// If a pile's last step had finer substeps, its error is multiplied by this, to estimate what base
+/// steps alone would leave.
 const HIDDEN_ERROR_FACTOR: f32 = 256.0;
 
-/// The most base steps that finding a moving island's loads justifies, step after step.
+/// The most work that finding a moving island's loads justifies in each step, in base steps.
 const MAX_MOVING_BENEFIT: f32 = 32.0;
 
 /// The most work that finding a resting island's loads justifies in one step, in multiples of the
 /// cap on refinement.
 const MAX_RESTING_BENEFIT: f32 = 100.0;
 
-/// The credit that is kept for when an island sags, and is never spent as a precaution.
+/// The credit that an island may spend only once it sags: once its bodies may be visibly out of
+/// place.
 const CREDIT_RESERVE: f32 = 0.5 * MAX_CREDIT;
 
-/// The share of the cap on refinement that is justified for an island that needs a global
-/// solve.
+/// The share of the cap on refinement that is justified for an island that PGS cannot solve however
+/// small its error, such as a gear train of high ratio.
 const GLOBAL_SOLVE_BENEFIT: f32 = 0.25;
 /// The error, as a share of a body's width, from which a failing mechanism justifies the whole cap
-/// on refinement.
+/// on refinement. That is a moving, jointed island whose error could let something pass through.
 const FULL_CAP_ERROR: f32 = 2.5 * CRITICAL_ERROR;
 
 /// The counted work that each effect of refinement justifies for one island.
@@ -52,7 +58,8 @@ pub(crate) struct Benefit {
     pub lasting_error: f32,
     /// The benefit of shrinking the overlaps, for a pile in which base steps leave large ones.
     pub overlap: f32,
-    /// The benefit of removing the sag, for an island that hangs on soft joints.
+    /// The benefit of removing the sag, for an island that hangs on joints which PGS solves as
+    /// springs. It is `None` for any other island.
     pub joint_sag: Option<f32>,
 }
 
@@ -61,16 +68,17 @@ impl Assessment {
     pub fn benefit(&self, input: &SolverInput, island: &Island) -> Benefit {
         let History { method, predicted_error, credit, .. } = island.history;
         let (base, cap) = (work::of_base_step(island) as f32, input.refinement_cap() as f32);
+        // `moving_extent` is near one if all bodies move alike, and near zero if only a few move.
         let (capped_size, moving_extent) =
             (self.min_size.min(1.0), self.mean_travel / self.max_travel.max(f32::MIN_POSITIVE));
-        // Remembered loads go stale as the island moves, and it then deflects by up to its
-        // predicted error. What moves is judged against a metre, since a millimetre then passes
-        // unseen.
+        // Remembered loads go stale as the island moves, and it then deflects by up to
+        // `predicted_error` sizes. A millimetre passes unseen in motion, so for bodies smaller than
+        // a metre that error is taken in metres.
         let coming_error = (predicted_error * capped_size * moving_extent.sqrt()
             / POSITION_TOLERANCE)
             .min(MAX_MOVING_BENEFIT);
-        // An island that was still will rest for long once its loads are found. But a local impact
-        // passes by itself, unless it comes from something that outweighs the rest.
+        // An island that began the step at rest will rest for long once its loads are found. But a
+        // local impact passes by itself, unless it comes from something that outweighs the rest.
         let impact_share = self.imbalance.min(1.0) * self.heaviest_to_rest.min(1.0).powi(2);
         let disturbed_share = match (self.is_still(), self.has_negligible_motion) {
             (true, false) => 1.0,

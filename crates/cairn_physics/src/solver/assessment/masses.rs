@@ -1,4 +1,4 @@
-//! Running statistics of an island's masses.
+//! Running statistics of an island's masses. Their ratios show how slowly PGS will converge.
 
 use crate::math::{max, min};
 
@@ -27,7 +27,7 @@ impl Masses {
         self.count += 1;
     }
 
-    /// About the geometric mean of all masses but the greatest.
+    /// About the geometric mean of all masses but the greatest. With one mass, it is that mass.
     pub fn typical(&self) -> f32 {
         let rest = self.sum_of_bits - u64::from(self.greatest.to_bits());
         rest.checked_div(self.count.saturating_sub(1))

@@ -1,12 +1,15 @@
 //! Decides whether an island needs refinement, from what its base step showed.
 //!
-//! The verdict depends on the island alone. Lengths are shares of a body's *size*, which is its
-//! width. [`benefit`] values refinement in counted work, and [`outcome`] updates the island's
-//! [`History`].
+//! An [`Assessment`] is measured for every awake island in every step, and the schedule reads it.
+//! Measuring writes nothing else. The verdict depends on the island alone. Lengths are shares of a
+//! body's *size*, which is its width. [`benefit`] values refinement in counted work, and
+//! [`outcome`] updates the island's [`History`].
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes, and
 //! *refinement* takes that step again by a costlier method. The *soft* constraints are those that
-//! PGS solves, as springs.
+//! PGS solves, as springs; trees of joints are solved exactly instead. The *loads* are the forces
+//! that refinement found in the constraints, which later base steps reuse. An island is *still* if
+//! its bodies began the step at rest.
 
 mod benefit;
 mod masses;
@@ -32,13 +35,15 @@ const LOOKAHEAD_STEPS: f32 = 8.0;
 /// The share of a still island's weight by which its forces may be off.
 const MAX_IMBALANCE: f32 = 0.02;
 
-/// An island falls freely while its error is under this share of its travel.
+/// An island counts as falling freely only while its error is under this share of its travel in the
+/// step.
 const MAX_FREE_FALL_ERROR: f32 = 0.03;
 
 /// A body tumbles if it turns by this much in a step, in radians.
 const MIN_TUMBLING_ANGLE: f32 = 0.005;
 
-/// Refinement stops an overlap that grows beyond this many sizes in a subdivided step.
+/// An island is crushed, and so is refined, if an overlap grows beyond this many sizes in an
+/// interval: one of the parts into which a violent step is subdivided.
 const MIN_CRUSHING_OVERLAP: f32 = 0.1;
 /// An island falls freely only if its momenta change by over this share of what gravity and applied
 /// forces alone would give.
@@ -70,7 +75,7 @@ pub(super) struct Assessment {
     /// errors.
     series_length: f32,
     /// If most soft constraints are joints, how many sizes one joint would stretch under the whole
-    /// island's weight.
+    /// island's weight. Otherwise `None`.
     joint_sag: Option<f32>,
     /// Whether the base step could not keep, even once, the loads that Newton's method left in the
     /// joints. A flat net is singular, and has huge loads that change at once.
@@ -86,7 +91,8 @@ pub(super) struct Assessment {
     pub is_crushed: bool,
     /// The substeps that the island's motion calls for.
     pub demand: SubstepDemand,
-    /// The new value of [`History::constraint_work`].
+    /// The new value of [`History::constraint_work`]: the running sum of the mechanical work that
+    /// the constraints have done, in joules.
     constraint_work: f32,
 }
 
@@ -163,7 +169,8 @@ impl Assessment {
         self.joint_sag.is_some()
     }
 
-    /// Notes that the step has loaded a joint beyond its rating, which may be an error of PGS.
+    /// Notes that the step has loaded a joint beyond its break force or torque. That may be an
+    /// error of PGS, so an island with soft constraints then needs a global solve.
     pub fn note_overload(&mut self) {
         self.needs_global_solve |= self.series_length > 0.0;
     }
@@ -179,8 +186,8 @@ impl Assessment {
     }
 
     /// Whether the island is a mechanism in motion, with so large an error that the base step would
-    /// let something pass through. A large jointed pile does not count: something in it is always
-    /// crushed, and is stopped by its neighbours.
+    /// let something pass through. A large pile of jointed things, such as ragdolls, does not
+    /// count: something in it is always crushed, and is stopped by its neighbours.
     pub fn is_failing_mechanism(&self, island: &Island) -> bool {
         island.has_joints()
             && !is_jointed_pile(island)
@@ -191,17 +198,18 @@ impl Assessment {
     /// Whether the island is, or may soon be, noticeably other than rigid constraints would have
     /// it.
     pub fn needs_refinement(&self, island: &Island) -> bool {
-        // Stiff springs can ring too slightly to see, and yet report forces that are far off.
+        // Stiff springs can vibrate (ring) too slightly to see, and yet report forces that are far
+        // off.
         let is_resting_structure =
             self.is_still() && self.series_length > 0.0 && island.bodies.len() > 1;
         let rings = is_resting_structure && self.imbalance > MAX_IMBALANCE;
-        // An island that has never carried a load, and falls without straining its constraints, has
-        // only been let go.
+        // An island that falls without straining its constraints has only been let go, unless it
+        // has carried a load. A `predicted_error` of zero means that it never has.
         let is_in_free_fall = island.history.predicted_error == 0.0
             && self.imbalance > MIN_FREE_FALL_IMBALANCE
             && self.error < POSITION_TOLERANCE.min(MAX_FREE_FALL_ERROR * self.max_travel);
-        // One body passes no load on, and leaves a slight overlap behind as it moves. The loads of
-        // this step's contacts would only turn it on the next contacts.
+        // One body passes no load on, and leaves a slight overlap behind as it moves. Loads that
+        // were found at this step's contacts would only tip it at its next contacts.
         let is_lone_moving_body = island.bodies.len() == 1
             && !island.has_joints()
             && !self.is_still()
@@ -222,8 +230,10 @@ impl Assessment {
         self.displacement_after(island, 1.0) > POSITION_TOLERANCE
     }
 
-    /// How far a body may be out of place after this many steps like the last. That is no further
-    /// than it has moved since its loads were found, nor than the constraints in series deflect.
+    /// How many sizes a body may be out of place after this many steps like the last. That is no
+    /// further than it has moved since its loads were found (its `drift`), nor than the constraints
+    /// in series deflect. Each deflects by the present error or by `predicted_error`, which is the
+    /// softest row's deflection under the last loads found.
     fn displacement_after(&self, island: &Island, steps: f32) -> f32 {
         let History { predicted_error, drift, .. } = island.history;
         let (moved, deflection) =

@@ -1,9 +1,16 @@
-//! Computes an island's new [`History`], after its base step and after its refinement.
+//! Computes an island's new [`History`], after its base step and after its refinement. It also
+//! judges whether refinement has brought the island to rest. These functions only return values,
+//! and the caller stores them.
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes, and
 //! *refinement* takes that step again by a costlier method. An island's *credit* is the refinement
 //! that it has saved up by resting, in base steps. Travel is in *sizes*: widths of the body. *Work*
 //! is counted computation, but for the constraints' work, which is in joules.
+//!
+//! The *loads* are the forces that refinement finds in the constraints, which later base steps
+//! reuse. The *predicted error* is how far the softest row would deflect under them, in sizes. The
+//! *drift* is how far the bodies have travelled since the loads were found. An island is *still* if
+//! its bodies are at rest, and *sags* if they may be visibly out of place.
 
 use glam::Vec3A;
 
@@ -14,14 +21,14 @@ use crate::solver::batch::Batch;
 use crate::solver::work;
 use crate::tuning::{CRITICAL_ERROR, MAX_CREDIT, POSITION_TOLERANCE};
 
-/// Impulses count as those of an island at rest while they are off its weight by under this share.
+/// The impulses only carry an island's weight while they differ from it by under this share.
 const MAX_STATIC_IMBALANCE: f32 = 1e-4;
 
 /// The credit that a still island gains in a step, in base steps.
 const CREDIT_PER_STEP: f32 = 0.5;
 
-/// The share of an island's predicted error that is left after a step in which its loads were in
-/// doubt, and were not found.
+/// The share of an island's predicted error that is left after a step in which it needed
+/// refinement, unless refinement then finds its loads.
 const PREDICTED_ERROR_DECAY: f32 = 0.9;
 
 /// The share of a still island's drift that is left after a step. Drift is the length of a path, so
@@ -117,9 +124,10 @@ impl Assessment {
 pub(crate) struct Outcome {
     /// If the loads were found, how far the softest row would deflect under them, in sizes.
     pub predicted_error: Option<f32>,
-    /// If the result is kept, the new value of [`History::constraint_work`].
+    /// If the refined result replaces the base step's, the new value of
+    /// [`History::constraint_work`].
     pub constraint_work: Option<f32>,
-    /// Whether shock propagation was tried.
+    /// Whether shock propagation, the linear-time solver for piles, was tried.
     pub tried_propagation: bool,
     /// What is taken from the island's credit.
     pub charge: CreditCharge,
@@ -131,7 +139,7 @@ pub(crate) enum CreditCharge {
     /// Nothing, if refinement stopped a sag, or did not look for the loads.
     #[default]
     Free,
-    /// The work of the refinement, if the refinement was a precaution.
+    /// The work of the refinement, if it brought to rest an island that did not sag yet.
     Work,
     /// The work and half the credit, if refinement showed that the island really moves.
     WorkAndHalf,

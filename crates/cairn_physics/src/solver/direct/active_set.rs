@@ -1,9 +1,10 @@
-//! The active set of a tree of joints: which limits and drives are solved for, and which are held
-//! at a bound. The method is block principal pivoting.
+//! The active set of a tree of joints: which limits and drives (motors and springs) are solved for,
+//! and which are held at a bound. The method is block principal pivoting.
 //!
-//! The update writes only each row's `held_at`: the impulse at which the row is held, or `None` if
-//! it is solved for. `VELOCITY` and `POSITION` index the two right-hand sides of the tree's solve,
-//! which correct velocities and positions.
+//! The update runs after each solve of a tree, which is solved again if a row changed. It writes
+//! only each row's `held_at`: the impulse at which the row is held, or `None` if it is solved for.
+//! `VELOCITY` and `POSITION` index the two right-hand sides of the tree's solve, which correct
+//! velocities and positions.
 
 use super::elimination::Elimination;
 use super::row::{POSITION, VELOCITY, dot};
@@ -15,8 +16,9 @@ use crate::solver::dense;
 pub(super) enum Exchange {
     /// Any row may enter or leave. This rule converges quickly, but can cycle.
     BothWays,
-    /// Limits only close, and drives only saturate. This rule terminates, with no limit passed and
-    /// no drive too strong.
+    /// Limits only close, which means that they come to be solved for, and drives only saturate,
+    /// which means that they come to be held. This rule terminates, with no limit passed and no
+    /// drive too strong.
     Monotone,
 }
 
@@ -47,6 +49,8 @@ impl Elimination {
                     }
                     None if impulse < min => Some(min),
                     None => (impulse > max).then_some(max),
+                    // A held row is judged by its speed after the solve, with and without the bias
+                    // that corrects its position error.
                     Some(held) => {
                         let [child, parent] = [0, 1].map(|side| {
                             let (index, body) =

@@ -1,9 +1,10 @@
-//! Measures how much of a bounce the joints absorb.
+//! Measures how much of a bounce the joints absorb, so that the caller can strengthen the bounce to
+//! make up for it.
 //!
 //! A contact bounces as if its bodies were free, which changes their velocities by Δv. Joints then
-//! leave only the part u of Δv. The bounce has its restitution once the bounce is ‖Δv‖²/‖u‖² times
-//! as strong, in the norm of the kinetic energy. Strengthening scales the bounce's change of energy
-//! by the same factor, and so adds no energy.
+//! leave only the part u of Δv. To reach its coefficient of restitution, the bounce must be
+//! ‖Δv‖²/‖u‖² times as strong, where `‖v‖² = vᵀMv` for the mass matrix M. Strengthening scales the
+//! bounce's change of energy by the same factor, and so adds no energy.
 //!
 //! The measurement solves each tree of joints in which a body has bounced. It overwrites only the
 //! direct solver's scratch space: `elimination` and `absorbed_energy`.
@@ -19,8 +20,8 @@ use crate::solver::dense;
 use crate::solver::pgs::Bundles;
 
 impl DirectSolver {
-    /// Returns each body's part of ‖Δv − u‖², by its index in the body table. It is called after
-    /// the bounces of a substep, and changes neither bodies nor joints.
+    /// Returns each body's part of ‖Δv − u‖², by its index in `bodies`. It is called after the
+    /// bounces of a substep, and changes neither bodies nor joints.
     pub fn absorbed_bounce_energy(
         &mut self,
         bundles: &mut dyn Bundles,
@@ -38,7 +39,8 @@ impl DirectSolver {
             {
                 continue;
             }
-            // Δv takes the place of the errors of position, as the second right-hand side.
+            // A tree is solved for two right-hand sides at once. Δv takes the place of the errors
+            // of position in the second, whose index is `POSITION`.
             elimination.load_rows(tree, bundles, Regularisation::of(tree, bodies, h));
             elimination.hold_redundant_rows();
             elimination.joint_rows.iter_mut().for_each(|row| row.push_bias = 0.0);

@@ -1,5 +1,6 @@
 //! Position correction: closes the gaps of a solved tree, by the impulses of its second right-hand
-//! side.
+//! side. A tree is solved for two at once: one corrects velocities, and the other, at the index
+//! `POSITION`, closes gaps. This is the last part of a tree's solve in a substep.
 //!
 //! Those impulses are linear in the gaps. Where they pull hard on light links, as in a taut chain,
 //! they turn each link past the line of the pull, and the gaps stay. Newton's method would have the
@@ -30,9 +31,10 @@ const MAX_LINEAR_TURN: f32 = 0.02;
 /// The furthest that a correction turns a body in a substep, in radians.
 const MAX_TURN: f32 = 0.2;
 
-/// In a substep of the base step, a correction moves a body by at most this many times the gaps
-/// that it closes. Near a singular pose the body would move far more, and through whatever it
-/// touches: a taut bridge rises by a metre to gain a centimetre.
+/// In a substep of the base step, in a tree that is anchored at both ends, a correction moves a
+/// body by at most this many times the gaps that it closes. Near a singular pose the body would
+/// move far more, and through whatever it touches: a taut bridge rises by a metre to gain a
+/// centimetre.
 const MAX_CORRECTION_RATIO: f32 = 2.0;
 
 /// The most times that a correction is found again.
@@ -42,8 +44,8 @@ const MAX_ROUNDS: u32 = 3;
 const PULL_GROWTH_FACTOR: f32 = 2.0;
 
 impl Elimination {
-    /// Moves the bodies to close the gaps for a time `h`. This may overwrite the solution for the
-    /// velocities.
+    /// Moves the bodies to close the gaps, in a substep of `h` seconds. This may overwrite the
+    /// solution for the velocities.
     ///
     /// `substep_ratio` is the length of the substep over that of a base step's substep.
     #[inline(always)]
@@ -65,7 +67,7 @@ impl Elimination {
             fastest = self.max_angular_speed();
         }
         let mut time = h.min(MAX_TURN / fastest);
-        // Only a tree that is held at both ends has singular poses.
+        // Only a tree that is anchored at both ends has singular poses.
         if self.regularisation.is_restrained_twice {
             let max_linear_speed = self
                 .corrections()
@@ -99,11 +101,13 @@ impl Elimination {
                 &mut linear
             } += joint_row.push_bias.abs();
         }
-        // Rows between degrees of freedom have no arms, and their units are the game's own.
+        // Custom constraints between scalar degrees of freedom, such as shafts, have no lever arms,
+        // and their units are the game's own.
         linear + angular * if total_length > 0.0 { total_length } else { 1.0 }
     }
 
-    /// Each body's correction, as a velocity: M⁻¹p for the position impulse p.
+    /// Each body's correction, as a velocity: M⁻¹p, for its inverse mass M⁻¹ and its position
+    /// impulse p.
     #[inline(always)]
     fn corrections(&self) -> impl Iterator<Item = Twist> {
         let bodies = self.bodies.iter().zip(&self.inverse_masses);
@@ -116,8 +120,9 @@ impl Elimination {
         self.corrections().fold(0.0f32, |most, it| most.max(it.angular.length_squared())).sqrt()
     }
 
-    /// Solves again with inertia for the geometric stiffness `h²k = hΣ‖γ‖‖r‖` of the position
-    /// impulses γ at the arms r, if any body needs that. Returns whether any did.
+    /// Solves again with added inertia, if any body has more geometric stiffness k than a substep
+    /// can follow. `h²k = hΣ‖γ‖‖r‖`, for the position impulses γ at the body's lever arms r.
+    /// Returns whether any did.
     #[inline(never)]
     fn solve_with_added_inertia(&mut self, tree: &[Node], bodies: &SolverBodies, h: f32) -> bool {
         self.bodies.iter_mut().for_each(|body| body.geometric_stiffness = 0.0);

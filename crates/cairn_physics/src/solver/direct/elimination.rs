@@ -1,8 +1,9 @@
-//! Gaussian elimination on one tree of joints, in `f64`.
+//! Gaussian elimination on one tree of joints, in `f64`. The direct solver runs it in each substep.
+//! It reads the joints and the solver bodies, and writes only its own copies of them.
 //!
 //! Each body has the inverse mass Φ of itself and the subtrees that have been joined to it so far,
-//! as in Featherstone's articulated-body algorithm. From the leaves up, each row finds the change
-//! of impulse that satisfies it:
+//! as in Featherstone's articulated-body algorithm. From the leaves up, each row, with its Jacobian
+//! J and bias b, finds the change of impulse Δγ that satisfies it at the velocities v:
 //!
 //! ```text
 //! g = ΦJᵀ,    d = Jg,    Δγ = −(Jv + b)/d,    v ← v + gΔγ,    Φ ← Φ − ggᵀ/d
@@ -13,6 +14,11 @@
 //!
 //! Errors of position are a second right-hand side, which moves the bodies but gives them no speed
 //! (split impulses). So closing a gap adds no energy, and does not show in the joint's force.
+//!
+//! A joint's *point constraint* is the three rows that keep its anchors together, and its other
+//! rows are *general*. A *damper* is an extra row that steadies a taut rope, rod or custom
+//! constraint. A *held* row has a fixed impulse, as a motor at its limit has, and is not solved
+//! for.
 
 use std::ops::Range;
 
@@ -34,7 +40,7 @@ pub(super) struct Joint {
     pub edge: Edge,
     /// The bodies' indices in the tree.
     pub bodies: [usize; 2],
-    /// The bodies' indices in the body table.
+    /// The bodies' indices among the solver bodies.
     pub body_indices: [usize; 2],
     /// From each centre of mass to the joint.
     pub arms: [Vec3A; 2],
@@ -51,7 +57,7 @@ pub(super) struct Joint {
     pub has_point_in_rows: bool,
     /// The rows of the point constraint as they act on the child, if they are a block.
     pub point_rows: Option<PivotRows>,
-    /// The factor of `point_rows`.
+    /// The factorised 3 × 3 block of `point_rows`.
     point: PointConstraint,
     /// The change of the impulse of `point_rows`, for each right-hand side.
     pub point_change: [DVec3; 2],
@@ -125,6 +131,7 @@ impl Elimination {
             };
             self.joint_rows.extend([damper(u), damper(v)]);
         }
+        // A joint exports its impulse on its second body, and here impulses are on the child.
         let (sign, arms) = (if child == 1 { 1.0 } else { -1.0 }, [arms[child], arms[1 - child]]);
         let point_rows = pivot.filter(|_| is_first).map(|rows| PivotRows {
             bias: rows.bias * sign,
@@ -217,7 +224,9 @@ impl Elimination {
     }
 
     /// The backward pass, from the root down. It also updates each joint's linear impulse γ, and
-    /// adds `h²k = h·|γ·r|` to each body whose arm r is in tension.
+    /// adds `h²k = h·|γ·r|` to the `geometric_stiffness` of each body whose arm r is in tension. k
+    /// is the stiffness with which the tension turns the body into line, and `h` is the length of
+    /// the substep.
     #[inline(always)]
     fn back_substitute(&mut self, h: f32) {
         for group in self.joints.chunk_by_mut(|a, b| a.bodies == b.bodies).rev() {

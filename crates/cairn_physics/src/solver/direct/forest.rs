@@ -1,4 +1,6 @@
-//! A spanning forest of a batch's joints: those that the direct solver takes.
+//! A spanning forest of a batch's joints: those that the direct solver takes. It is built whenever
+//! the batch is assembled. Besides the forest itself, building writes only the mark in each chosen
+//! joint's bundle that says it is solved directly.
 //!
 //! Each joint to a body that cannot move has its own copy of that body, and joints between the same
 //! two bodies are one edge. So a bridge or a four-bar linkage is a tree too. Where there really are
@@ -7,7 +9,8 @@
 //!
 //! A *batch* is a group of islands that are solved together. A *bundle* holds eight joints, one in
 //! each SIMD lane. The *soft* gears are those left to PGS. A *carrier* is the third body of a gear,
-//! which holds its axles.
+//! which holds its axles. The *body table* holds the batch's solver bodies: the islands' own, and
+//! then the copies of those that cannot move.
 
 use crate::joint::Joint;
 use crate::kernel::Kernel;
@@ -41,7 +44,7 @@ pub(super) struct Edge {
     pub bundle: u32,
     /// The joint's lane in its bundle.
     pub lane: u8,
-    /// Which of the joint's two bodies is the child.
+    /// Which of the joint's two bodies is the child: 0 or 1.
     pub child: u8,
     is_breakable: bool,
     /// Whether the joint is a rope or a rod.
@@ -236,6 +239,7 @@ impl Forest {
             let Some(joints) = bundles.direct_lanes(Kernel::Joint, bundle) else { continue };
             for lane in 0..lanes.count {
                 let joint: &Joint = &input.joints[lanes.slot(lane)];
+                // A joint locks its frame if it has three equality rows or more, as a hinge has.
                 let locks_frame = joints.suits_tree(lane);
                 let is_gear = !locks_frame && joint.is_gear();
                 let is_rope_or_rod = !locks_frame && joint.bounds_distance();
@@ -264,6 +268,8 @@ impl Forest {
                 if !self.in_loop[lanes.body_index(0, lane)] {
                     any_must_share = true;
                     let constraint = &input.custom[lanes.slot(lane)];
+                    // A tie holds its bodies together as a joint does. Any other row may act as a
+                    // gear.
                     let inertia_ratio = (!constraint.is_tie).then(|| constraint.leverage());
                     let edge = Edge::new(Kernel::Custom, bundle, lane);
                     self.add_edge(Edge { inertia_ratio, ..edge }, lanes);

@@ -1,4 +1,5 @@
-//! The direct solver for trees of joints.
+//! The direct solver for trees of joints, which runs in each substep of the base step, after the
+//! PGS iterations that push errors out.
 //!
 //! A tree's matrix has no fill, so eliminating its joints from the leaves to the root takes linear
 //! time (Baraff, 1996). Chains, ropes, bridges, linkages and ragdolls therefore hold at any ratio
@@ -34,7 +35,8 @@ use super::pgs::Bundles;
 /// The most eliminations of a tree in a substep.
 const MAX_ROUNDS: u32 = 12;
 
-/// The most eliminations after which the active set may change both ways.
+/// The most eliminations after which the active set may change both ways. The *active set* is the
+/// limits and motors that are solved for, and not fixed at a bound.
 const MAX_EXCHANGE_ROUNDS: u32 = 6;
 
 /// A tree is at rest while no body moves by this share of its width in a substep.
@@ -43,7 +45,8 @@ const MAX_REST_TRAVEL: f32 = 2e-5;
 /// What a tree keeps from one substep of a step to the next.
 #[derive(Default)]
 struct TreeState {
-    /// The regularisation for this step, which the tree's first solve chooses.
+    /// The slight compliance that keeps redundant rows solvable. The tree's first solve in a step
+    /// chooses it.
     regularisation: Option<Regularisation>,
     /// The substeps since the tree was last solved.
     pending_substeps: u32,
@@ -56,7 +59,8 @@ pub(super) struct DirectSolver {
     elimination: Elimination,
     /// The state of each tree.
     states: Vec<TreeState>,
-    /// For each entry of the body table, what the joints absorb of the substep's bounces.
+    /// For each solver body, what the joints absorb of the substep's bounces, as twice a kinetic
+    /// energy.
     absorbed_energy: Vec<f32>,
 }
 
@@ -78,13 +82,15 @@ impl DirectSolver {
         !self.states.is_empty()
     }
 
-    /// How the constraints of the island with this index in the batch are solved.
+    /// How many constraints of the island with this index in the batch are solved directly, and how
+    /// many of its gears are not.
     pub fn counts(&self, island: usize) -> Counts {
         self.forest.counts(island)
     }
 
     /// Makes the velocities satisfy every tree, and moves the bodies to close the joints' gaps. A
-    /// tree at rest is solved only in the step's last substep.
+    /// tree at rest is solved only in the step's last substep. `h` is the length of the substep, in
+    /// seconds.
     pub fn solve(
         &mut self,
         input: &SolverInput,
@@ -129,7 +135,8 @@ impl DirectSolver {
     }
 }
 
-/// Solves one tree, and again for as long as its active set, inertias or dampers change.
+/// Solves one tree, and again for as long as its active set, inertias or dampers change. Inertia
+/// and damper rows are added to keep joints stable under the tension that the solve finds.
 #[inline(always)]
 fn solve_tree(elimination: &mut Elimination, tree: &[Node], bodies: &mut SolverBodies, h: f32) {
     elimination.update_dampers(bodies, h);

@@ -1,8 +1,11 @@
 //! The point constraint: the three rows that hold a joint's origins together, eliminated as one
-//! block.
+//! block. The direct solver uses it on a tree of joints, in which a joint's *child* is the body
+//! further from the root, and its *parent* the other.
 //!
-//! Their Jacobian on a body is `[1, −r×]` for its arm r, which takes a third of the arithmetic of
-//! three general rows.
+//! Their Jacobian J is `[1, −r×]` on the child, for its lever arm r, and the negative of that form
+//! on the parent. This takes a third of the arithmetic of three general rows. γ is their impulse,
+//! and v a body's linear and angular velocity. Vectors are in world axes, and the methods write
+//! only the constraint and their `&mut` arguments.
 
 use glam::{DMat3, DVec3};
 
@@ -19,7 +22,7 @@ pub(super) const PARENT: usize = 1;
 pub(super) struct PointConstraint {
     /// From each centre of mass to the joint.
     arms: [DVec3; 2],
-    /// G = ΦJᵀ, by columns.
+    /// G = ΦJᵀ, by columns: each body's change of velocity for a unit impulse along each axis.
     responses: [[Vector; 3]; 2],
     /// (JG + compliance)⁻¹.
     effective_mass: DMat3,

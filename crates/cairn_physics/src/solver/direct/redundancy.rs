@@ -2,7 +2,9 @@
 //! hinge of a door does.
 //!
 //! Such locks are held at zero impulse. Otherwise the slightest disagreement would strain them
-//! against the earlier locks. This code writes only their rows' `held_at`.
+//! against the earlier locks. The direct solver calls this before it solves a tree of joints. It
+//! writes only their rows' `held_at`, which fixes a row's impulse so that the row is not solved
+//! for.
 
 use arrayvec::ArrayVec;
 use glam::Vec3A;
@@ -15,8 +17,9 @@ use crate::math::Twist;
 const RANK_TOLERANCE: f32 = 1e-4;
 
 impl Elimination {
-    /// Holds each redundant lock at zero. Such locks are found by Gram-Schmidt on the child's side
-    /// of the Jacobians, with moments in units of the longest arm.
+    /// Holds each redundant lock at zero. Such locks are found by Gram-Schmidt on the Jacobians for
+    /// the child, which is the body further from the tree's root. Their linear parts are scaled by
+    /// the longest lever arm, to compare with their angular parts.
     #[inline(always)]
     pub fn hold_redundant_rows(&mut self) {
         for group in
@@ -30,6 +33,7 @@ impl Elimination {
                 rest.dot(rest) > RANK_TOLERANCE * row.dot(row)
                     && basis.try_push(rest * rest.dot(rest).sqrt().recip()).is_ok()
             };
+            // The first joint's point-to-point constraint is stored apart from its other rows.
             for axis in Vec3A::AXES.into_iter().filter(|_| group[0].point_rows.is_some()) {
                 extend_basis(Twist::along(axis, group[0].arms[CHILD]));
             }

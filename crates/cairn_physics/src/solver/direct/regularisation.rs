@@ -4,12 +4,16 @@
 //! Jv + b + cΔγ + leak·cγ = 0
 //! ```
 //!
+//! J is a row's Jacobian, v the velocities, b its bias and γ its impulse. The *leak* is the small
+//! share of γ that the row forgets in a substep.
+//!
 //! The compliance makes the matrix definite where rows are redundant, as in a flat linkage or a
-//! chain that is held in a plane, and has such rows share their load. But for the leak, steady
+//! chain that is confined to a plane, and has such rows share their load. But for the leak, steady
 //! loads still meet rigid rows.
 //!
 //! A *tree* is a set of bodies that joints connect without a loop, which the direct solver
-//! eliminates exactly.
+//! eliminates exactly. This file only chooses c and the leak for a tree, from its bodies, and
+//! writes nothing.
 
 use glam::Vec3A;
 
@@ -19,22 +23,24 @@ use crate::solver::bodies::SolverBodies;
 use crate::solver::model::JointRow;
 use crate::tuning::POSITION_TOLERANCE;
 
-/// 1/c, in masses of the tree for each of its bodies, since the compliances of rows in series add
-/// up.
+/// 1/c is at least this times the tree's mass times its count of bodies. The count is there since
+/// the compliances of rows in series add up.
 const STIFFNESS_FACTOR: f32 = 16.0;
 
-/// A drive has this many times the compliance, so that it yields to a limit or lock that
-/// contradicts it.
+/// A drive (a motor or spring of limited force) has this many times the compliance, so that it
+/// yields to a limit or lock that contradicts it.
 const DRIVE_COMPLIANCE_FACTOR: f32 = 8.0;
 
-/// The share of its impulse that a row forgets in a substep, or rounding would wind up redundant
-/// rows against each other. The leak lets a row creep, so it is small.
+/// The share of its impulse that a row forgets in a substep, or rounding would build up opposing
+/// impulses in redundant rows. The leak lets a row creep, so it is small.
 const LEAK: f32 = 0.002;
 
-/// The leak in a tree that is held at more than one body, whose rows may be redundant.
+/// The leak in a tree that is anchored or locked at more than one body, whose rows may be
+/// redundant.
 const REDUNDANT_LEAK: f32 = 0.1;
-/// A body's usual reaction is at least what moves it in a substep by this share of the position
-/// tolerance, taken of its radius. This floor holds where no force is applied.
+/// A body's *usual reaction* is the impulse that cancels its applied forces in a substep. So that
+/// it is never zero, it is at least the impulse that moves the body in a substep by this share of
+/// `POSITION_TOLERANCE` times its radius.
 const MIN_REACTION_TRAVEL: f32 = 0.2;
 
 /// The compliances that regularise one row.
@@ -92,7 +98,8 @@ impl Regularisation {
             inertia += own_inertia + own_mass * arm.length_squared().max(body.radius * body.radius);
         }
         // When a great load has just gone, the impulses must change by far more than the tree
-        // weighs.
+        // weighs. So the rows stiffen by the ratio of the constraints' present impulse on the
+        // bodies, `reaction`, to the usual one.
         let excess = (reaction / usual_reaction).max(1.0);
         let stiffness = STIFFNESS_FACTOR * tree.nodes.len() as f32 * excess;
         let compliance = |mass: f32| (stiffness * mass).recip().min(f32::MAX);
@@ -104,13 +111,13 @@ impl Regularisation {
         }
     }
 
-    /// The compliances of the rows of a point constraint.
+    /// The compliances of the three rows that keep a joint's anchors together.
     #[inline(always)]
     pub fn of_point_constraint(self) -> Compliance {
         Compliance { on_change: self.linear.into(), on_impulse: (self.leak * self.linear).into() }
     }
 
-    /// The compliances of a general row.
+    /// The compliances of any other row.
     #[inline(always)]
     pub fn of_row(self, row: &JointRow) -> Compliance {
         let base = if row.jacobian[1].linear == Vec3A::ZERO { self.angular } else { self.linear };

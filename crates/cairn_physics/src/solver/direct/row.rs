@@ -1,6 +1,9 @@
-//! The elimination of one general joint row, between a child and its parent.
+//! The elimination of one general joint row, between a child and its parent in a tree of joints. A
+//! *general* row is any but those of the *point constraint*, the three that keep a joint's anchors
+//! together. The methods write only the row and the elimination's copies of its two bodies.
 //!
-//! Φ is the inverse mass of a body with its subtrees, g = ΦJᵀ and d = Jg. See
+//! The row has the Jacobian J, the bias b and the impulse γ. v is a body's velocity, and Φ the
+//! inverse mass of a body with its subtrees. g = ΦJᵀ, and d = Jg plus the row's compliance. See
 //! [`elimination`](super::elimination) for the recurrence.
 
 use super::point_constraint::{CHILD, PARENT, PointConstraint};
@@ -24,7 +27,8 @@ pub(super) struct Body {
     pub velocity: [Vector; 2],
     /// p: the change of the impulse that the rows put on the body.
     pub impulse: [Vector; 2],
-    /// h²k, for the geometric stiffness k against turning that taut joints give the body.
+    /// h²k, for a substep of h seconds and the geometric stiffness k against turning that taut
+    /// joints give the body.
     pub geometric_stiffness: f32,
 }
 
@@ -38,7 +42,8 @@ pub(super) struct Row {
     pub effective_mass: f64,
     /// Δγ, indexed by [`VELOCITY`] and [`POSITION`].
     pub impulse_change: [f64; 2],
-    /// The impulse at which the row is held, unless it is solved for.
+    /// The impulse at which the row is *held* fixed, such as a motor's greatest. It is `None` if
+    /// the row is solved for.
     pub held_at: Option<f32>,
     /// The slight compliance that keeps a redundant row solvable.
     regularisation: Compliance,

@@ -1,5 +1,6 @@
 //! Writes a solved tree of joints back to its solver bodies, and to the SIMD bundles that hold the
-//! joints. A *bundle* holds several joints, one in each SIMD lane.
+//! joints. A *bundle* holds several joints, one in each SIMD lane. The direct solver calls this
+//! after each solve of a tree, and it writes velocities, warm starts and impulses, but no poses.
 //!
 //! The elimination has found Δγ, the change of each row's impulse γ, and p, the resulting impulse on
 //! each body. Both are read at the index [`VELOCITY`], which is the solution that corrects
@@ -18,8 +19,8 @@ use crate::solver::dense::{self, Vector};
 use crate::solver::pgs::Bundles;
 
 impl Elimination {
-    /// `v ← v + M⁻¹p`, for each body. The next substep's warm start repeats only `warm_start_share`
-    /// of that change.
+    /// `v ← v + M⁻¹p`, for each body's velocity v and inverse mass M⁻¹. The next substep's warm
+    /// start repeats only `warm_start_share` of that change.
     #[inline(always)]
     pub fn store_velocities(
         &self,

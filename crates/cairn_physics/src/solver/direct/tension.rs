@@ -1,9 +1,11 @@
 //! Stabilises the geometric stiffness k of taut joints, which pulls light links into line faster
-//! than a substep can follow.
+//! than a substep can follow. A *link* is a body of a tree of joints, and the direct solver calls
+//! these methods as it solves the tree.
 //!
 //! A spring of stiffness k on a mass m has (hω)² = h²k/m, and a substep diverges once that is 4.
-//! Links get the inertia to stay under 4, and ropes, rods and custom constraints get dampers.
-//! Here h is the length of the substep, and ω the spring's angular frequency.
+//! Links get the inertia to stay under 4, and ropes, rods and custom constraints get *dampers*:
+//! extra rows that resist sideways motion. Here h is the length of the substep, and ω the spring's
+//! angular frequency.
 //!
 //! `damp_bending` changes the solver bodies' angular velocities, and `add_inertia` changes their
 //! inertias too. `update_dampers` writes only the elimination's damper rows.
@@ -24,12 +26,13 @@ const MAX_SQUARED_PHASE: f32 = 2.0;
 const MAX_DAMPING: f32 = 0.5;
 
 impl Elimination {
-    /// Takes the share (hω)⁴ off each joint's bending speed, since a tension that rises and falls
+    /// Takes the share (hω)⁴ off each joint's *bending speed*: its bodies' relative angular
+    /// velocity, across the line of its pull. The reason is that a tension that rises and falls
     /// pumps energy into a zigzag of the links. That share is negligible where the substep follows
     /// the stiffness, and a straight swing loses nothing.
     ///
-    /// Substeps that are finer than those of the settings, by `substep_ratio`, are there to follow
-    /// the links, so they damp as little as they can.
+    /// `substep_ratio` is this substep's length over that of the settings, up to one. Finer
+    /// substeps are there to follow the links, so they leave a part of (hω)² undamped.
     #[inline(always)]
     pub fn damp_bending(&self, bodies: &mut SolverBodies, h: f32, substep_ratio: f32) {
         let undamped = 2.0 * MAX_EXPLICIT_STIFFNESS * (1.0 - substep_ratio);
@@ -60,8 +63,9 @@ impl Elimination {
         }
     }
 
-    /// Strengthens each damper to what its joint's present tension needs.
-    /// Returns whether any rose by more than its effective mass.
+    /// Strengthens each damper to what its joint's present tension needs. A damper's coefficient is
+    /// 1/compliance, and a row with a `held_at` is switched off. Returns whether any coefficient
+    /// rose by more than its row's effective mass.
     #[inline(always)]
     pub fn update_dampers(&mut self, bodies: &SolverBodies, h: f32) -> bool {
         let mut has_jumped = false;

@@ -8,10 +8,16 @@
 //! z + Δz = target − W⁻²Δs
 //! ```
 //!
-//! where W is the Nesterov-Todd scaling. For an interval, W⁻² = z/s.
+//! where W is the Nesterov-Todd scaling. For an interval, W⁻² = z/s and ∘ is the plain product. For
+//! a cone, ∘ is the Jordan product. τ is the barrier parameter, which the iteration drives to zero.
 //!
 //! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
-//! D is its stiffness in a Newton step.
+//! γ is those impulses. A contact has a normal impulse γₙ for each point, a friction impulse γₜ,
+//! and the friction coefficient μ. D is the block's stiffness in a Newton step: its impulse for
+//! each unit of speed.
+//!
+//! The iteration in `interior` calls these methods. A barrier writes only itself, and the
+//! `stiffness` and `speeds` that it is handed.
 
 use glam::{DVec3, DVec4, Vec4Swizzles};
 
@@ -25,14 +31,15 @@ pub(super) trait Barrier {
     /// The index of the block that the barrier bounds.
     fn block(&self) -> usize;
 
-    /// Adds W⁻² to the block's D⁻¹, and sets the target of the predictor step, which is zero.
+    /// Adds W⁻² to `stiffness`, which holds the inverse D⁻¹ and not D, and sets the target of the
+    /// predictor step, which is zero.
     fn linearise(&mut self, block: &Block, stiffness: &mut Stiffness);
 
     /// Subtracts the target for z from the `speeds` of the block's rows.
     fn subtract_target(&self, block: &Block, speeds: &mut RowValues);
 
     /// Finds Δs and Δz for this `change` of the impulses. Returns one over the longest step length
-    /// that keeps s and z feasible.
+    /// that keeps s and z feasible, which is not positive if every length does.
     fn set_step(&mut self, block: &Block, change: &[f64]) -> f64;
 
     /// s·z after a step of this length.
@@ -109,7 +116,9 @@ impl Barrier for IntervalBarrier {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ConeBarrier {
     block: usize,
-    /// How the radius follows Σγₙ within a step: μ for a convex contact, and otherwise zero.
+    /// The change of the radius for a unit change of Σγₙ, within a Newton step. It is μ for a
+    /// contact that is solved on its whole friction cone `‖γₜ‖ ≤ μΣγₙ` (the convex relaxation). It
+    /// is zero if the radius is fixed during the step, as it is for a sliding contact.
     coupling: f64,
     /// The slack (radius, γₜ).
     s: DVec4,
@@ -140,7 +149,8 @@ impl ConeBarrier {
         self.s = lorentz::join(radius, self.s.yzw() * (radius / self.s.x).min(1.0));
     }
 
-    /// The change of s for a unit change of one row's impulse.
+    /// The change of s for a unit change of one row's impulse. A block's first `interval_rows` rows
+    /// are its normal rows, and the rest are its friction rows.
     fn direction(&self, block: &Block, row: usize) -> DVec4 {
         row.checked_sub(block.bounds.interval_rows)
             .map_or(DVec4::X * self.coupling, |i| DVec4::AXES[1 + i])

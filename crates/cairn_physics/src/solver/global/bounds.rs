@@ -1,6 +1,7 @@
 //! The convex set that a block's impulses lie in, and the projection Π on that set.
 //!
 //! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
+//! The global solvers use these bounds to project their iterates, and to measure residuals.
 
 /// The most rows in a block: four points, two tangents and the friction about the normal.
 pub(super) const MAX_ROWS: usize = 7;
@@ -17,7 +18,8 @@ pub(super) struct ImpulseBounds {
     pub min: f64,
     /// The greatest impulse of an interval row.
     pub max: f64,
-    /// The radius of the ball that holds the friction rows.
+    /// The radius of the ball that holds the friction rows, which is the greatest friction impulse.
+    /// With zero there is no friction.
     pub radius: f64,
 }
 

@@ -1,10 +1,13 @@
 //! A primal-dual interior-point method with Mehrotra's predictor-corrector rule and a warm start.
+//! `Newton::solve` runs it to find the impulses of one island in one substep.
 //!
 //! The complementarity condition of every bound on an impulse is relaxed from `s ∘ z = 0` to
-//! `s ∘ z = τ`, for the slack s and its dual z, which is a speed, and τ is driven to zero. There
-//! is no active set: no contact is ever declared open or closed.
+//! `s ∘ z = τ`, for the slack s and its dual z, which is a speed, and τ is driven to zero. The
+//! points that satisfy this form the *central path*, and a *barrier* holds the s and z of one
+//! bound. There is no active set: no contact is ever declared open or closed.
 //!
-//! A contact that sticks keeps to its second-order cone, which is convex. That cone would *lift* a
+//! A contact that sticks is *convex*: it keeps to the second-order cone `‖γₜ‖ ≤ μΣγₙ`, for its
+//! friction impulse γₜ, normal impulses γₙ and friction coefficient μ. That cone would *lift* a
 //! contact that slides: it would part the surfaces at μ times the sliding speed. So the friction
 //! bound μΣγₙ of a sliding contact *lags*: it is taken from the previous iteration. Either way the
 //! Newton matrix `M + JᵀDJ` is symmetric, and the iterates converge to Coulomb's law.
@@ -34,14 +37,16 @@ const MAX_MOMENTUM_RESIDUAL: f64 = 0.02;
 const FRACTION_TO_BOUNDARY: f64 = 0.99;
 
 /// Lagging bounds are given up after this many iterations that do not halve τ. Among redundant
-/// contacts such bounds can cycle. In a wedge, friction and load raise each other without end.
+/// contacts such bounds can cycle. In a wedge, between nearly opposite normals, friction and load
+/// raise each other without end.
 const MAX_STALLED_ITERATIONS: u32 = 10;
 
 /// An unconverged iterate under Coulomb's law is kept if its residual is under this share of the
 /// last solution's residual, which is the speed at which that solution lifts its sliding contacts.
 const ACCEPTABLE_RESIDUAL_RATIO: f32 = 0.02;
 
-/// A bound beyond this many times the island's momentum cannot be reached, and gets no barrier.
+/// A bound beyond this many times the scale of its row's impulse cannot be reached, and gets no
+/// barrier.
 const UNREACHABLE_BOUND_RATIO: f64 = 1e6;
 /// The least centring parameter σ: the corrector aims at no less than this share of τ.
 const MIN_CENTRING: f64 = 0.01;
@@ -119,6 +124,7 @@ impl Newton {
         max_stalled: u32,
     ) -> Result<bool, Failure> {
         self.centre_warm_start();
+        // `residual` is the share of the warm start's momentum residual that is left.
         let (mut residual, mut tau_to_beat, mut stalled) = (1.0, f64::INFINITY, 0);
         while stalled < max_stalled {
             self.update_cones();
@@ -195,7 +201,7 @@ impl Newton {
     }
 
     /// Moves one block's impulses strictly inside their bounds, by a smoothed projection of
-    /// `γ − mu` with the island's mass m, and makes the block's barriers at `tau`.
+    /// `γ − m·u` with the island's mass m, and makes the block's barriers at `tau`.
     fn centre_block(&mut self, index: usize, tau: f64) {
         let block = &self.problem.blocks[index];
         let (bounds, momentum) = (block.bounds, (tau * block.island_mass).sqrt());
@@ -261,8 +267,8 @@ impl Newton {
     }
 
     /// Finds each block's `D⁻¹ = 1/ρ + compliance + ΣW⁻²`, summed over its barriers, and factors
-    /// D⁻¹. W is a barrier's Nesterov-Todd scaling. The penalty ρ caps D, so that redundant rows
-    /// cannot make the Newton matrix singular.
+    /// D⁻¹. W is a barrier's Nesterov-Todd scaling. `stiffnesses` holds the result, not D. The
+    /// penalty ρ caps D, so that redundant rows cannot make the Newton matrix singular.
     fn linearise(&mut self) {
         let (blocks, rows) = (&self.problem.blocks, &self.problem.rows);
         self.stiffnesses.clear();

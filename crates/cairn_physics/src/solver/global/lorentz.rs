@@ -1,7 +1,9 @@
 //! The Jordan algebra of the second-order (Lorentz) cone `‖xₜ‖ ≤ x₀`, as interior-point methods use
 //! it.
 //!
-//! A point is a `DVec4` whose x is x₀. J is diag(1, −1, −1, −1).
+//! A point is a `DVec4` whose first component is x₀ and whose other three are xₜ. For friction,
+//! these are the bound on the impulse and the impulse itself. J is diag(1, −1, −1, −1), not a
+//! Jacobian, and `x ∘ y = (x·y, x₀yₜ + y₀xₜ)` is the Jordan product. All functions here are pure.
 
 use glam::{DVec3, DVec4, Vec4Swizzles};
 
@@ -51,7 +53,8 @@ fn rotate(w: DVec4, x: DVec4) -> DVec4 {
     join(w.x * x.x + along, x.yzw() + (x.x + along / (1.0 + w.x)) * w.yzw())
 }
 
-/// The Nesterov-Todd scaling of a primal s and a dual z: the symmetric W for which `Wz = W⁻¹s`.
+/// The Nesterov-Todd scaling of a primal point s and a dual point z, both inside the cone: the
+/// symmetric W for which `Wz = W⁻¹s`.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Scaling {
     /// W is η times the hyperbolic rotation that takes (1, 0, 0, 0) to this point.

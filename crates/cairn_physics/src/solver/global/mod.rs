@@ -1,10 +1,12 @@
 //! The global solvers, which find all of an island's impulses together, with its rows rigid.
+//! Refinement runs them on an island that the base step could not hold.
 //!
 //! [`Newton`] solves any problem whose Cholesky factor is affordable. [`Propagation`] takes linear
 //! time, and solves the problems in which every body rests on what is below it. Both read a
 //! [`System`](super::model::System) and the states of the solver bodies, and write only the
 //! velocities and impulses that they are handed.
 //!
+//! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
 //! Each module imports only from those after it:
 //!
 //! | Module | Job |

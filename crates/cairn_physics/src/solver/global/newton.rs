@@ -1,8 +1,9 @@
 //! Newton's method on the cone complementarity problem of one island: its state and entry points.
 //!
-//! The unknowns are the bodies' velocity changes x from their free velocities, and the impulses γ.
-//! Around any iterate, each constraint is a linear law `γ = γ₀ − D·JΔx`, and the balance of
-//! momentum, `Mx = Jᵀγ`, becomes
+//! The unknowns are the bodies' velocity changes x from their *free velocities*, which they would
+//! have without constraints, and the impulses γ. M is the mass matrix, and J the Jacobian. Around
+//! any iterate, each constraint is a linear law `γ = γ₀ − D·JΔx` with the stiffness D, and the
+//! balance of momentum, `Mx = Jᵀγ`, becomes
 //!
 //! ```text
 //! (M + JᵀDJ) Δx = Jᵀγ₀ − Mx
@@ -14,6 +15,11 @@
 //! impact about ten.
 //!
 //! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
+//! Deep errors of position get a *push-out*, which is a bias in the solve. *Shallow* errors are
+//! corrected after it, by least squares.
+//!
+//! Refinement runs this solver. Besides its own memory, it writes only the velocities and the rows'
+//! impulses that its `write_` methods are handed.
 
 use super::barrier::{ConeBarrier, IntervalBarrier};
 use super::bounds::{MAX_ROWS, RowValues};
@@ -30,14 +36,14 @@ const MAX_ITERATIONS: u32 = 80;
 
 /// The share of their kinetic energy that an unconverged solve may add to the bodies.
 const MAX_ENERGY_GAIN: f64 = 1e-3;
-/// The linear solves that remove self-stress. The cap on a row's stiffness makes each fall a little
-/// short.
+/// The linear solves that remove self-stress: impulses of redundant rows that cancel each other.
+/// The cap on a row's stiffness makes each fall a little short.
 const SELF_STRESS_STEPS: usize = 2;
 
 /// Why a solve has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Failure {
-    /// Rounding left the matrix without a Cholesky factor.
+    /// Rounding left the matrix without a Cholesky factor, or the result is not finite.
     Indefinite,
     /// The iterations ran out while the iterate had more energy than the free velocities.
     NotConverged,
@@ -53,7 +59,8 @@ pub(crate) struct Newton {
     step_limit: u32,
     /// The substeps that have yet to begin.
     substeps_left: u32,
-    /// The count of factorisations at which the time budget stops the step.
+    /// The count of factorisations at which the time budget stops the step. `begin` sets it to
+    /// `u32::MAX`, for no limit.
     pub budget_limit: u32,
     /// Whether `budget_limit` has denied a factorisation that the substep could otherwise take.
     pub hit_budget_limit: bool,
@@ -64,7 +71,7 @@ pub(crate) struct Newton {
     pub(super) iterate: Iterate,
     /// The last iterate that was a solution, while another is sought with more contacts sliding.
     pub(super) last_solution: Iterate,
-    /// D, for each block.
+    /// For each block, the Cholesky factor of D⁻¹, through which D is applied.
     pub(super) stiffnesses: Vec<Stiffness>,
     /// `M + JᵀDJ`, and then its Cholesky factor.
     pub(super) hessian: BlockMatrix,
@@ -83,10 +90,11 @@ pub(crate) struct Newton {
     pub last_solve_converged: bool,
     /// Whether every solve of the step reached its tolerance.
     pub converged: bool,
-    /// The most that a solution of the convex problem has lifted its contacts, as a share of the
-    /// width of the thinner shape.
+    /// The convex relaxation of friction lifts sliding contacts apart. This is the greatest such
+    /// lift in any substep of the step, as a share of the width of the thinner shape.
     pub dilation: f32,
-    /// Whether a push-out has been shortened in this step, as happens in a wedge.
+    /// Whether a push-out has been shortened in this step, as happens in a wedge, between nearly
+    /// opposite normals.
     pub push_was_limited: bool,
     /// The residual after each iteration of the step in m/s, if accuracy is measured.
     pub residuals: Option<Vec<f32>>,
@@ -109,7 +117,8 @@ impl Newton {
             (self.factorisations + share.min(MAX_ITERATIONS), self.substeps_left - 1);
     }
 
-    /// Whether this substep has this many factorisations left.
+    /// Whether this substep has this many factorisations left. Sets `hit_budget_limit` if only the
+    /// budget denies them.
     pub fn can_afford(&mut self, factorisations: u32) -> bool {
         let total = self.factorisations + factorisations;
         self.hit_budget_limit |= total <= self.substep_limit && total > self.budget_limit;

@@ -1,13 +1,17 @@
 //! Shock propagation (Guendelman, Bridson and Fedkiw, 2003), with the loads passed back down.
 //!
 //! Bodies are ordered so that each comes after those that it rests on. Going up, each body's
-//! velocity is found with the velocities of its supports held. Going down, each body finds the
-//! impulses at its supports that carry it and all that rests on it. If the result is complementary
-//! it is the solution, as it is for any stable stack, wall or pyramid. An arch, or anything else
-//! that leans on its neighbours, needs Newton's method.
+//! velocity is found with the velocities of its supports taken as fixed. Going down, each body
+//! finds the impulses at its supports that carry it and all that rests on it. If the result meets
+//! the conditions of every row (complementarity) it is the solution, as it is for any stable stack,
+//! wall or pyramid. An arch, or anything else that leans on its neighbours, needs Newton's method.
 //!
 //! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
-//! A body's x is the change from the velocity that it would have without constraints.
+//! A body's x is the change from the velocity that it would have without constraints. γ is the
+//! impulses, and J the Jacobian.
+//!
+//! Refinement tries this solver on piles. Besides its own memory, it writes only the velocities and
+//! the rows' impulses that its `write_` methods are handed.
 
 use std::ops::Range;
 
@@ -67,15 +71,16 @@ pub(crate) struct Propagation {
 }
 
 impl Propagation {
-    /// Solves the problem of an island of `count` bodies, without push-out. Returns whether the
-    /// result is a solution.
+    /// Solves the problem of an island of `count` bodies, without pushing overlaps out. Returns
+    /// whether the result is a solution.
     pub fn solve(&mut self, source: ProblemSource, count: usize, simd_level: SimdLevel) -> bool {
         self.simd_level = simd_level;
         self.find_supports(source, count);
         self.find_order(count);
         self.problem.load(source, &self.order, &self.ranks, Goal::Relax);
 
-        // Joints and custom constraints keep the impulses that they have. Contacts that are not supports get none.
+        // Joints and custom constraints keep the impulses that they have. Contacts that are not
+        // supports get none.
         let System { blocks, rows, .. } = source.system;
         self.solution.impulses.clear();
         for block in blocks {
@@ -208,8 +213,8 @@ impl Propagation {
         }
     }
 
-    /// Finds the impulses of the supports from the top down. Returns whether every body keeps its
-    /// velocity under what it carries.
+    /// Finds the impulses of the supports from the top down. Returns whether every body, under what
+    /// it carries, keeps the velocity that the upward pass gave it.
     fn pass_down(&mut self) -> bool {
         let mut holds = true;
         self.reset_loads();
@@ -236,8 +241,8 @@ impl Propagation {
         holds
     }
 
-    /// Finds the impulses at one body's supports, whose own velocities are held. Returns the body's
-    /// x.
+    /// Finds the impulses at one body's supports, whose own velocities are taken as fixed. Returns
+    /// the body's x.
     fn solve_body(&mut self, rank: usize, supports: Range<usize>) -> Vector {
         let load = self.loads[rank];
         let Self { problem, solution, single_body, .. } = self;
@@ -255,6 +260,8 @@ impl Propagation {
             );
         }
         let (body, start) = (&problem.bodies[rank], solution.x[rank]);
+        // The penalty is the stiffness of the supports in the body's solve. It grows with the mass
+        // that rests on them.
         let carried_mass = linear_norm(&load)
             / linear_norm(&body.applied_change).max(linear_norm(&start)).max(MIN_SPEED_CHANGE);
         let penalty = PENALTY_FACTOR * (body.mass[0][0] + carried_mass).min(problem.mass);

@@ -1,5 +1,11 @@
 //! The contact problem of one body on supports of fixed velocity: `Mx = load + Jᵀγ`, with γ
-//! complementary.
+//! complementary. Shock propagation solves it for each body of a pile. Only the solver's own rows
+//! are written.
+//!
+//! M is the body's mass matrix, x the change of its velocity, and `load` the impulse on it from all
+//! but its supports. The rows have the Jacobian J, the impulses γ and the speeds u. Π projects
+//! impulses on their friction cones, and the *penalty* ρ is the impulse for each unit of a row's
+//! speed.
 //!
 //! This is the method of multipliers (augmented Lagrangian). Its inner problem is solved by
 //! semismooth Newton steps, each of which stops where another point comes to touch.
@@ -36,7 +42,8 @@ struct Row {
     trial: f64,
     /// γ.
     impulse: f64,
-    /// The row's entry in D, which stands for −∂γ/∂u.
+    /// The row's entry in the diagonal matrix D, which stands for −∂γ/∂u. It is zero for an *open*
+    /// point, which does not touch, and ρ for a *closed* one.
     stiffness: f64,
     /// Δu in the current step.
     speed_change: f64,
@@ -130,8 +137,8 @@ impl SingleBody {
     }
 
     /// Finds each row's impulse and stiffness at x. Returns whether the matrix must be factored
-    /// again. In the first iteration no impulse is known, so every row that has no speed is taken
-    /// to hold.
+    /// again. In the first iteration no impulse is known, so every point that parts more slowly
+    /// than the tolerance is taken as closed.
     #[inline(always)]
     fn project(&mut self, x: &Vector, penalty: f64, is_first_iteration: bool) -> bool {
         for row in &mut self.rows {
@@ -158,7 +165,7 @@ impl SingleBody {
         changed
     }
 
-    /// Examines the step that the rows hold.
+    /// Examines the Newton step, whose new impulses and changes of speed are in the rows.
     #[inline(always)]
     fn check_step(&self, penalty: f64) -> StepCheck {
         let (mut step_length, mut pulls, mut is_converged) = (1.0f64, false, true);

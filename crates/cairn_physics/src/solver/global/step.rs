@@ -8,7 +8,8 @@
 //! of rows, such as a contact's. δ is what the step would add to γ if no body moved. M is
 //! the mass matrix, and J the Jacobian.
 //!
-//! These methods write only the solver's `hessian`, `step`, `iterate` and count of factorisations.
+//! The interior-point iteration calls these methods. They write only the solver's `hessian`,
+//! `step`, `iterate` and count of factorisations.
 
 use super::bounds::MAX_ROWS;
 use super::linear::Pattern;
@@ -17,7 +18,8 @@ use super::problem::{Block, ThirdTerm};
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
 
 impl Newton {
-    /// Assembles `M + JᵀDJ` from `stiffnesses`, and factors it.
+    /// Assembles `M + JᵀDJ` in `hessian`, and factors it. `stiffnesses` holds each block's D, as
+    /// the Cholesky factor of D⁻¹.
     pub(super) fn factor(&mut self, pattern: &Pattern) -> Result<(), Failure> {
         self.factorisations += 1;
         self.hessian.reset(pattern, self.problem.bodies.iter().map(|body| body.mass));
@@ -47,6 +49,8 @@ impl Newton {
                 add_products(&mut self.hessian.upper[pattern.block(first, second)], rows, [0, 1]);
             }
         }
+        // A block with a third body, such as a gear, also couples that body to each of its other
+        // two.
         for &ThirdTerm { block, body: third, ref jacobians } in &self.problem.third_terms {
             let (Block { rows: range, bodies, .. }, stiffness) =
                 (&self.problem.blocks[block], &self.stiffnesses[block]);

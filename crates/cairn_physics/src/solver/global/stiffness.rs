@@ -1,7 +1,8 @@
 //! The linear law `Δγ = −DΔu` that stands in for a block's bounds during one Newton step.
 //!
 //! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
-//! γ is their impulses, and u their speeds.
+//! γ is their impulses, u their speeds, and J their Jacobian. The interior-point iteration fills in
+//! D⁻¹ and factors it. D itself is never formed.
 
 #![allow(clippy::needless_range_loop)]
 
@@ -12,7 +13,8 @@ use crate::solver::dense::{self, Vector};
 /// singular to within rounding.
 const MIN_PIVOT_SHARE: f64 = 1e-14;
 
-/// The stiffness matrix D of one block. A row with a zero on the diagonal takes no impulse.
+/// The stiffness matrix D of one block, stored as its inverse. A zero on the diagonal switches a
+/// row off: it takes no impulse.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Stiffness {
     /// The lower triangle of D⁻¹. After [`factor`](Self::factor), the L of `D⁻¹ = LLᵀ`, with its
@@ -52,7 +54,8 @@ impl Stiffness {
         x
     }
 
-    /// Replaces the rows of J with those of L⁻¹J, whose outer products add up to JᵀDJ.
+    /// Replaces the rows of J with those of L⁻¹J, whose outer products add up to JᵀDJ. Each row has
+    /// a part for each of the block's two bodies.
     #[inline(always)]
     pub fn scale_jacobian(&self, jacobian: &mut [[Vector; 2]; MAX_ROWS]) {
         for i in 0..self.dimension {

@@ -2,7 +2,9 @@
 //!
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *stage* is the bundles
 //! of one graph colour and one *kernel*, which is a kind of constraint. A *batch* is a group of
-//! islands that are solved together.
+//! islands that are solved together. Its *body table* holds its solver bodies, and a *body index*
+//! is a place in that table. `Layout::build` fills in these types, and everything else only reads
+//! them.
 
 use std::num::NonZeroU32;
 use std::ops::Range;
@@ -24,9 +26,11 @@ pub(super) const GROUND_INDEX: u32 = 0;
 /// with the ground on every side.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Lanes {
-    /// The slot of each lane's constraint. During sorting, the index of its link in its island.
+    /// The slot of each lane's constraint in the world. While the layout is being built, it is
+    /// first the constraint's index among those of its island.
     pub(super) slots: [u32; LANES],
-    /// For each side, the index of each lane's body in the batch's body table.
+    /// For each side (first, second or third body), the index of each lane's body in the batch's
+    /// body table.
     pub(super) body_indices: [[u32; LANES]; 3],
     /// Whether the third side is in use, as it is in a bundle of custom constraints.
     pub(super) has_third: bool,
@@ -64,7 +68,7 @@ impl Lanes {
         self.carrier.map(|index| index.get() as usize)
     }
 
-    /// Reads a table of twists at the indices of both bodies of every lane.
+    /// Reads a table of twists, such as velocities, at the indices of both bodies of every lane.
     #[inline(always)]
     pub fn gather<S: Simd>(&self, simd: S, table: &[Twist]) -> [WideTwist<S>; 2] {
         [

@@ -5,6 +5,9 @@
 //! constraint) into *stages*, and cut into *bundles* of eight. Links of one colour share no dynamic
 //! body, so threads can solve the bundles of a stage without locks.
 //!
+//! A layout is built whenever its batch is assembled. Building reads the graph, and writes only the
+//! layout. A *side* of a lane is its first, second or third body.
+//!
 //! This file is safe code, and a mistake in it or in the graph can only cause a panic. The solver's
 //! `unsafe` is in [`velocities`] and [`records`], each of which verifies what it is given.
 
@@ -42,9 +45,9 @@ type PerStage = [[usize; KERNEL_COUNT]; Colour::COUNT];
 /// The indices of a batch's bodies, and the lanes of its constraints.
 #[derive(Debug, Default)]
 pub(crate) struct Layout {
-    /// The body at each index. Index 0 is the ground, and the bodies of the islands follow. Last
-    /// comes a private copy for each end of a link that the link cannot move, if that end is not
-    /// static or the link is a joint.
+    /// The body at each index. Index 0 is the ground, which stands for static bodies, and the
+    /// bodies of the islands follow. Last comes a private copy for each end of a link that the link
+    /// cannot move. A static end gets a copy only in a joint or a two-body custom constraint.
     bodies: Vec<Slot<Body>>,
     /// The body indices of the islands' own bodies.
     owned: Range<usize>,
@@ -99,8 +102,10 @@ impl Layout {
         self.stages.for_each_block(team, stage, bundles, velocities, visit);
     }
 
-    /// Claims the records that `table` holds for the `accepted` islands: those of the kernels that
-    /// are `in_table`. Panics if one is claimed already.
+    /// Claims exclusive access to records (manifolds, joints or custom constraints), in order to
+    /// store results in them. The records are those of the kernels that are `in_table`, in the
+    /// `accepted` islands: those for which this batch's result is to be stored. Panics if one is
+    /// claimed already.
     pub fn claim_records<'a, T>(
         &'a self,
         table: &mut SharedTable<'a, T>,
@@ -111,7 +116,8 @@ impl Layout {
         table.claim_links(lanes, accepted).expect("a constraint has one result")
     }
 
-    /// Claims the bodies of the `accepted` islands. Panics if one is claimed already.
+    /// Claims exclusive access to the bodies of the `accepted` islands. Panics if one is claimed
+    /// already.
     pub fn claim_bodies<'a>(
         &'a self,
         table: &mut SharedTable<'a, Body>,
@@ -202,8 +208,9 @@ impl Layout {
     }
 }
 
-/// Gives each link a lane, by a counting sort on colour and kernel. A link of the overflow colour
-/// gets a bundle to itself.
+/// Gives each link a lane, by a counting sort on colour and kernel. The overflow colour holds links
+/// that may share bodies, so each gets a bundle to itself, in a *serial* stage, which one thread
+/// solves.
 fn sort_links(plan: &mut StagePlan, graph: &Graph, islands: &[Slot<Island>]) {
     let islands = || islands.iter().map(|&slot| &graph.islands[slot]);
     let mut counts = [[0; KERNEL_COUNT]; Colour::COUNT];
@@ -270,7 +277,8 @@ fn resolve_links(
                     let node = graph.node(body);
                     indices[lane] = match node.kind {
                         BodyKind::Dynamic => island_starts[island] + node.local_index,
-                        // A tree takes each fixed end of a two-body constraint as a leaf.
+                        // A two-body constraint needs a copy of a static end, which the direct
+                        // solver takes as a leaf of its tree.
                         BodyKind::Static if link.ends().count() == 3 => GROUND_INDEX,
                         _ => PENDING_COPY,
                     };
@@ -281,6 +289,7 @@ fn resolve_links(
         let nodes = [graph.node(link.bodies[0]), graph.node(link.bodies[1])];
         for side in 0..2 {
             let (node, other) = (nodes[side], nodes[1 - side]);
+            // A contact cannot move a body of higher dominance than the other.
             let dominates =
                 node.dominance > other.dominance && other.kind == BodyKind::Dynamic && !is_joint;
             lanes.body_indices[side][lane] = match node.kind {

@@ -4,10 +4,11 @@
 //! Only a [`SharedTable`] makes one, and it first marks each of those entries as claimed, so
 //! nothing here trusts the graph's islands or the solver's choice among results.
 //!
-//! A *record* is a manifold, a joint or a custom constraint. A *batch* is a group of islands that are solved together. A
-//! *bundle* holds eight constraints of one kind, one in each SIMD lane. A *link* is the graph's edge for
-//! a constraint, and has one record. An island is *accepted* if this batch's result for it is to
-//! be stored. A *body index* is a place in the batch's table of bodies, not a slot in the world.
+//! A *record* is a manifold, a joint or a custom constraint. A *batch* is a group of islands that
+//! are solved together. A *bundle* holds eight constraints of one kind, one in each SIMD lane, and
+//! a *kernel* is such a kind. A *link* is the graph's edge for a constraint, and has one record. An
+//! island is *accepted* if this batch's result for it is to be stored. A *body index* is a place in
+//! the batch's table of bodies, not a slot in the world.
 
 #![allow(unsafe_code)]
 
@@ -41,7 +42,7 @@ unsafe impl<T: Send> Sync for Entries<'_, T> {}
 pub(crate) struct ClaimStamps {
     /// For each entry, the epoch in which it was last claimed, or zero.
     stamps: Vec<u8>,
-    /// Counts the tables that have used the stamps since they were cleared.
+    /// The present epoch: the count of tables that have used the stamps since they were cleared.
     epoch: u8,
 }
 
@@ -67,7 +68,7 @@ impl<'a, T> SharedTable<'a, T> {
     }
 
     /// Claims the record of every used lane whose island is `accepted`, in the bundles of each
-    /// kernel that has some.
+    /// kernel. A kernel whose records are in another table has `None`.
     pub(super) fn claim_links(
         &mut self,
         lanes: [Option<&'a [Lanes]>; KERNEL_COUNT],

@@ -1,4 +1,10 @@
-//! The proofs of disjointness refuse what overlaps or is out of range, and grant the rest.
+//! Tests the checks that make the solver's `unsafe` sound: they must refuse an index that two
+//! threads could share or that is out of range, and grant the rest.
+//!
+//! `DisjointStages` checks the body indices of *bundles*, which hold eight constraints in SIMD
+//! lanes. The bundles of one *stage* run in parallel, unless the stage is serial. Body 0 is the
+//! ground. `SharedTable` lets each body or *record* (a constraint's stored data) be claimed once,
+//! for the islands that are *accepted*: those whose results are to be stored.
 
 use super::lanes::Conflict;
 use super::*;
@@ -16,6 +22,7 @@ fn bundle(pairs: &[[u32; 2]]) -> Lanes {
     lanes
 }
 
+/// A bundle of one gear, with this body as its carrier: the third body, which holds its axles.
 fn gear(carrier: u32) -> Lanes {
     Lanes { carrier: NonZeroU32::new(carrier), ..bundle(&[[1, 2]]) }
 }
@@ -128,7 +135,8 @@ fn stamps_keep_neither_the_claims_nor_the_length_of_an_earlier_table() {
         let mut entries = vec![0; 2 + round % 2];
         let mut table = SharedTable::new(&mut entries, &mut stamps);
         let mut conflict = |accepted| table.claim_bodies(&bodies, &[0, 1, 2, 3], accepted).err();
-        // Body 0 is claimed only when the epoch has come round to the same value.
+        // A claim stamps its entry with the table's epoch, which repeats every 255 tables. Body 0
+        // is claimed only in those rounds, where a stale stamp would look like a claim.
         let first = if round % 255 == 0 { &[true, true, false] } else { &[false, true, false] };
         assert_eq!(conflict(first), None);
         assert_eq!(conflict(&[false, true, false]), Some(Conflict::Shared(1)));

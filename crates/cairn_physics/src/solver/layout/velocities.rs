@@ -1,7 +1,12 @@
 //! Lock-free access to body velocities, for the bundles of one stage at a time.
 //!
 //! A bundle is eight constraints in SIMD lanes. A stage is the bundles of one colour and one kind
-//! of constraint. A carrier is the third body of a gear, which holds its axles.
+//! of constraint. A carrier is the third body of a gear, which holds its axles. The bundles of a
+//! *serial* stage may share bodies, so one thread solves them. The *ground* is body index 0, which
+//! stands for static bodies and is never written.
+//!
+//! Every pass of the solver over its constraints reads and writes the bodies' velocities through
+//! this file.
 //!
 //! [`DisjointStages`] is the proof that this access is safe. Its fields are private to this file,
 //! and its constructor checks every body index, so nothing here trusts the graph's colouring.
@@ -65,8 +70,9 @@ impl DisjointStages {
         self.plan
     }
 
-    /// Calls `visit` on blocks of the bundles of one stage, each with access to its own bodies.
-    /// `bundles[i]` belongs to entry i of the lanes of the stage's kernel.
+    /// Calls `visit` on blocks of the bundles of one stage, each with access to its own bodies. The
+    /// blocks run in parallel unless the stage is serial. `bundles[i]` belongs to entry i of the
+    /// lanes of the stage's kernel.
     #[inline]
     pub fn for_each_block<B: Send>(
         &self,

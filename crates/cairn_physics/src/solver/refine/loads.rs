@@ -1,11 +1,16 @@
 //! Takes a step again by a global solver, and has the island remember the loads that were found.
+//! The global solvers are Newton's method and shock propagation, which solves a pile one body at a
+//! time.
 //!
 //! A *remembered load* is the force that a constraint carries with no position error. The *base
 //! step* is the fixed count of PGS iterations that every awake island takes. A *wedge* is a set of
 //! overlaps whose normals nearly oppose each other. The *push-out* is the correction of overlaps.
 //!
 //! A *job* solves one island again, in a batch of its own. These methods write only the job, with
-//! its `batch`, `report` and `outcome`, and the workspace. They change nothing in the scene.
+//! its `batch`, `report` and `outcome`, and the workspace. They change nothing in the scene. A
+//! result that is *kept* replaces the base step's. An *error* is the deepest overlap or widest
+//! joint gap, as a share of the thinner shape's width. An *essential* solve runs whatever the time
+//! budget, and any other is *optional*.
 
 use super::{CRUSHED_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
@@ -25,8 +30,9 @@ const MIN_APPLIED_SHARE: f32 = 0.5;
 /// which shows that the base step deepened the overlap.
 const MAX_WEDGE_ERROR_RATIO: f32 = 0.95;
 
-/// The most that a solve may lift a sliding contact, as a share of the overlap that it prevents.
-/// The share is small because a lift lasts as a speed.
+/// Newton's method may fall back on the convex relaxation of friction, which lifts sliding contacts
+/// apart. This is the most lift allowed, as a share of the base step's error. It is small because
+/// the bodies keep the speed of the lift.
 const MAX_DILATION: f32 = 0.05;
 /// A step on estimated loads, or an optional solve that is unfinished, is kept if its error is
 /// under this share of the base step's.
@@ -88,6 +94,8 @@ impl Job {
         let substep = task.base.for_global(plan.substeps);
         let (mut solved, is_sound) = try_solve(self, substep);
         // No velocities open a wedge, or only huge ones do. So a wedge is solved without push-out.
+        // An infinite `max_shallow_error` turns it off, by leaving every overlap to a position
+        // correction after the solve.
         let may_be_wedged =
             self.request.assessment.error > LARGE_ERROR && !self.island(input).has_joints();
         let is_wedged = may_be_wedged
@@ -96,7 +104,7 @@ impl Job {
         if is_wedged {
             (solved, _) = try_solve(self, Substep { max_shallow_error: f32::INFINITY, ..substep });
         }
-        // Where only the convex problem was solved, what slides would hop.
+        // A result with much lift (`dilation`) is dropped, since sliding bodies would hop.
         if !solved || newton.dilation > MAX_DILATION * self.report.error_before.max(CRUSHED_OVERLAP)
         {
             return;
@@ -152,7 +160,7 @@ impl Job {
     }
 
     /// Takes the base step on the loads that a failed propagation estimated. This is the last
-    /// resort, for a pile that is too dense to factor.
+    /// resort, for a pile that is too dense for Newton's method.
     pub(super) fn step_on_estimated_loads(
         &mut self,
         Task { input, base, .. }: Task,
@@ -170,12 +178,14 @@ impl Job {
         self.batch.import_impulses(input, system);
         self.batch.remember_loads(input);
         step(&mut self.batch, Team::SOLO, input, &mut PgsSolver);
-        // An estimate leaves out the thrust of a vault, so it must be clearly the better.
+        // The estimate leaves out sideways thrust, as in an arch, so its result must be clearly
+        // better.
         self.keep_if_error_under(MAX_INEXACT_ERROR_RATIO * self.report.error_before);
     }
 
     /// Has the island remember the share of the system's impulses that the applied loads account
-    /// for, and warm start its next step from that share.
+    /// for, and warm start its next step from that share. Notes in the outcome how far the softest
+    /// row would deflect under those loads, which also marks the loads as found.
     fn remember_loads(&mut self, input: &SolverInput, system: &mut System, applied_share: f32) {
         let (island, deflection) =
             (self.island(input), applied_share * system.predicted_error(self.batch.substep.h));

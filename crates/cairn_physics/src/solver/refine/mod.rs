@@ -2,11 +2,14 @@
 //!
 //! Each island gets a [`Job`] with a batch of its own, and jobs run in parallel. Nothing here
 //! writes to the world: a result that is kept replaces the base step's when the solver commits.
-//! [`loads`] runs the global solvers, and [`motion`] the finer and the passive steps.
+//! [`loads`] runs the global solvers, Newton's method and shock propagation. [`motion`] takes the
+//! step with more substeps, or in a way that adds no energy.
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes. *Work* is
 //! counted computation, in contact points taken through a substep of PGS. The *budget* is the
-//! optional work that this step has the time for.
+//! optional work that this step has the time for. *Optional* solves are those that the budget may
+//! cut short. A *batch* holds the solver's bodies and constraints for some islands, and their
+//! result.
 
 mod loads;
 mod motion;
@@ -44,7 +47,7 @@ pub(super) struct Refiner {
 struct Workspace {
     newton: Newton,
     propagation: Propagation,
-    /// The exported rows, and room to export them again.
+    /// The island's constraints as scalar rows, and room for a second such export.
     systems: [System; 2],
     /// A second batch, for the island as it would be at rest, or without its errors of position.
     spare: Option<Batch>,
@@ -62,8 +65,8 @@ pub(super) struct Job {
     pub outcome: Outcome,
     /// The work that the job was granted and had use for, but that the budget had no time for.
     pub cut_work: u32,
-    /// The rows of the last substep with their impulses, if the problem is to be exported and the
-    /// batch no longer has them.
+    /// The rows of the last substep with their impulses, if the user has asked for the step's
+    /// problem and the batch no longer has them.
     pub problem: Option<System>,
     /// The count of bodies and constraints in the largest island that the job has held.
     capacity: usize,
@@ -73,9 +76,9 @@ pub(super) struct Job {
 #[derive(Clone, Copy)]
 pub(super) struct Task<'a> {
     pub input: &'a SolverInput<'a>,
-    /// The base step's substep.
+    /// The parameters of the base step's substeps.
     pub base: Substep,
-    /// Whether the step's problem is to be exported.
+    /// Whether the user has asked for the step's problem to be exported.
     pub keeps_problem: bool,
 }
 
@@ -83,8 +86,8 @@ impl Refiner {
     /// Runs a job for each request. Under a tight budget the jobs run in waves, so that work which
     /// one wave leaves unused goes to the next.
     pub fn run(&mut self, team: Team, task: Task, Schedule { requests, patterns }: &Schedule) {
-        // A large island is seldom refined twice running, and its memory is several times the
-        // world's own.
+        // The memory of a large island's job is freed: it is several times the world's own, and
+        // such an island is seldom refined twice running.
         if requests.is_empty() && self.jobs.iter().any(|job| job.batch.is_large()) {
             *self = Self::default();
         }
@@ -224,6 +227,9 @@ impl Job {
         }
         self.check_motion_and_energy(task, workspace);
         (self.batch.method, self.report.substeps) = (self.report.method, self.batch.substep.count);
+        // An island saves up credit for refinement while it rests. Finer substeps cost none, and
+        // nor does finding the loads that stop a visible sag. Stopping an island that did not sag
+        // yet costs the work done, and failing to stop it also costs half the credit.
         let is_stopped =
             self.outcome.predicted_error.is_some() && request.assessment.is_stopped_by(&self.batch);
         self.outcome.tried_propagation = request.tries_propagation;
@@ -246,7 +252,8 @@ impl Job {
         (self.report.method, self.report.work) = (method, self.report.work.saturating_add(work));
     }
 
-    /// Keeps the batch's result if its error is under `max_error`, and otherwise rejects it.
+    /// Keeps the batch's result if its error is under `max_error`, and otherwise rejects it. The
+    /// error is the deepest overlap or widest joint gap, as a share of the thinner shape's width.
     fn keep_if_error_under(&mut self, max_error: f32) {
         self.report.error_after = self.batch.errors[0].get();
         self.report.kept = self.report.error_after < max_error;

@@ -1,12 +1,17 @@
-//! Takes a step again so that it follows an island's motion, and adds nothing to its energy.
+//! Takes a step again so that it follows an island's motion, and adds nothing to its energy. Every
+//! refinement *job*, which solves one island again, ends with these checks.
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes. A *passive*
-//! step corrects no position error, and a *dissipative* step moves joints along their tangents. The
-//! batch of a job holds one island, whose index is 0. The *push-out* is the correction of overlaps,
-//! and a *wedge* is a set of overlaps whose normals nearly oppose each other.
+//! step corrects no position error, and so can only lose energy. A *dissipative* step moves
+//! swinging bodies along the tangents of their arcs instead of the chords, which also loses energy.
+//! A step *blows up* if it gains a large share of its kinetic energy. The batch of a job holds one
+//! island, whose index is 0. The *push-out* is the correction of overlaps, and a *wedge* is a set
+//! of overlaps whose normals nearly oppose each other.
 //!
 //! These methods write only the job's `batch`, `report` and `outcome`, and the scratch space that
-//! they are lent. They change nothing in the scene.
+//! they are lent. They change nothing in the scene. A result that is *kept* replaces the base
+//! step's. An *error* is the deepest overlap or widest joint gap, and
+//! `keep_if_error_under(f32::INFINITY)` keeps any result whose error is finite.
 
 use super::{CRUSHED_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
@@ -18,7 +23,8 @@ use crate::solver::schedule::Request;
 use crate::solver::stepper::{PgsSolver, step};
 use crate::solver::work;
 
-/// The factor on the substeps of a failing mechanism, where Newton's method has not helped.
+/// The factor on the substeps of a failing mechanism, where Newton's method has not helped. That is
+/// a moving, jointed island whose error could let something pass through.
 const RESCUE_SUBSTEP_FACTOR: u32 = 8;
 
 /// How many times its kinetic energy an island's springs may release in a step, as they stiffen.
@@ -70,8 +76,8 @@ impl Job {
             // to another motion.
             let collapses = error > self.report.error_after + CRUSHED_OVERLAP
                 && !self.island(input).has_joints();
-            // The poses stay, so the kinetic energy alone counts. A fall that only the second step
-            // made pays for none of that energy.
+            // Only the passive step's velocities would be copied, not its poses. So kinetic energy
+            // alone is compared: height that only the passive step lost cannot pay for any.
             let is_worse = passive.check_energy(input, 0).balance.kinetic_change
                 > energy.balance.kinetic_change;
             if energy.has_diverged()
@@ -97,8 +103,9 @@ impl Job {
         last.max(share * self.batch.substep.count as f32) as u32
     }
 
-    /// Takes the base step with `factor` times the substeps, and drops stale loads first. The error
-    /// of PGS falls with the square of the substep.
+    /// Takes the base step with `factor` times the substeps, and keeps the result. Remembered loads
+    /// that the base step could not maintain are forgotten first. The error of PGS falls with the
+    /// square of the substep.
     pub(super) fn take_finer_step(
         &mut self,
         Task { input, base, .. }: Task,
@@ -133,6 +140,8 @@ impl Job {
             spare.get_or_insert_with(|| new_batch(input)),
         );
         passive.islands.clone_from(&self.batch.islands);
+        // The dissipative step is tried if the plain one still gains energy. It is the only one
+        // tried if the job's own step was dissipative, which a `curvature_factor` of zero shows.
         for substep in [substep, substep.dissipative()]
             .into_iter()
             .skip(usize::from(self.batch.substep.curvature_factor == 0.0))

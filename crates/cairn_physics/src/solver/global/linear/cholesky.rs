@@ -1,4 +1,9 @@
-//! The numeric phase of sparse Cholesky factorisation, UᵀU = H, in 6 × 6 blocks.
+//! The numeric phase of sparse Cholesky factorisation, UᵀU = H, in 6 × 6 blocks. H is the symmetric
+//! matrix of a Newton step, with one row of blocks for each body, and U is upper triangular.
+//!
+//! A [`Pattern`] says which blocks exist, and is only read. A *pivot* is the index of a row, in the
+//! order of elimination. Factoring overwrites the matrix, and solving overwrites the right-hand
+//! side.
 
 use super::pattern::Pattern;
 use crate::solver::dense::{self, Matrix, Vector, ZERO};
@@ -41,6 +46,7 @@ impl BlockMatrix {
             for (i, &column) in pattern.columns[row.clone()].iter().enumerate() {
                 self.scatter[column as usize] = i as u32;
             }
+            // A tail is the part of an earlier row from this column on.
             for tail in pattern.column(pivot) {
                 let tail = tail.start as usize..tail.end as usize;
                 let (blocks, columns) = (&done[tail.clone()], &pattern.columns[tail]);

@@ -4,6 +4,9 @@
 //! The order is by minimum degree. The ordering is written here because it must count the *work*
 //! (computation) of the factor as it goes, and give up early on a dense pile. A *row* here is a row
 //! of 6 × 6 blocks of the factor.
+//!
+//! The schedule analyses an island to learn what Newton's method would cost, and that method then
+//! uses the cached pattern. This code reads the constraint graph, and writes only the cache.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -64,9 +67,11 @@ impl PatternCache {
 pub(crate) struct Pattern {
     /// Whether the schedule asked for this pattern in the current step.
     is_used: bool,
-    /// The coupled pairs of bodies for which the pattern was made.
+    /// The pairs of dynamic bodies that share a constraint, for which the pattern was made. Bodies
+    /// are given by their index in the island.
     edges: Vec<[u32; 2]>,
-    /// The work of a factorisation, once the pattern is complete.
+    /// The work of a factorisation, or `None` if the ordering gave up and left the pattern
+    /// incomplete.
     work: Option<u32>,
     /// The limit on `work` under which the pattern was last made.
     limit: u32,
@@ -78,7 +83,8 @@ pub(crate) struct Pattern {
     row_starts: Vec<u32>,
     /// For each row in turn, the columns of its blocks right of the diagonal, ascending.
     pub columns: Vec<u32>,
-    /// For each column in turn, the rows that have a block in it, each from that block to its end.
+    /// For each column in turn, the *tail* of each row that has a block in it: the range of
+    /// `columns` from that block to the row's end.
     tails: Vec<Range<u32>>,
     /// Where each column starts in `tails`, and one more entry for the end.
     column_starts: Vec<u32>,
@@ -211,7 +217,8 @@ impl Pattern {
         self.row_starts[pivot] as usize..self.row_starts[pivot + 1] as usize
     }
 
-    /// The index of the block in row `pivot` and the later column `other`.
+    /// The index in `columns` of the block in row `pivot` and the later column `other`, which must
+    /// exist.
     pub fn block(&self, pivot: usize, other: usize) -> usize {
         let row = self.row(pivot);
         row.start + self.columns[row].partition_point(|&neighbour| (neighbour as usize) < other)

@@ -1,12 +1,13 @@
 //! Builds a [`Problem`] from an island's exported rows and its solver bodies, and chooses each
-//! block's penalty and tolerance.
+//! block's penalty and tolerance. Newton's method and shock propagation call it before each solve.
+//! The *exported rows* are the island's constraints as a [`System`] of scalar rows, in `f32`.
 //!
 //! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
-//! Its *penalty* caps the stiffness of its rows, and its *size* is the length that its errors are
-//! measured against.
+//! Its *penalty* caps the stiffness of its rows, its *tolerance* is the speed by which they may be
+//! off, and its *size* is the length that its errors are measured against.
 //!
-//! Loading overwrites the problem's bodies, blocks, rows, third terms and mass, and writes
-//! nothing else.
+//! Loading overwrites the problem's bodies, blocks, rows, third terms (the Jacobians for a third
+//! body, as in a gear) and mass, and writes nothing else.
 
 use cairn_ccp::Cone;
 use glam::{DMat3, Vec3A};
@@ -18,7 +19,7 @@ use crate::solver::dense::{self, ZERO};
 use crate::solver::global::bounds::ImpulseBounds;
 use crate::solver::model::{self, Goal, Substep, System};
 
-/// The tolerance of a row, in sizes a substep.
+/// The tolerance of a row, in sizes per substep.
 const SIZE_TOLERANCE: f64 = 1e-7;
 
 /// Contacts get this share of their tolerance as clearance. Otherwise a line of bodies that just
@@ -33,7 +34,7 @@ const CLEARANCE_BESIDE_LOCKS: f64 = 4.0;
 const MAX_CONDITION: f64 = 1e11;
 /// The floor on a mass that is divided by, for an island whose axes are all locked.
 const MIN_MASS: f64 = 1e-30;
-/// Weak gravity refines a row's tolerance to no less than this share of [`SIZE_TOLERANCE`].
+/// Weak gravity tightens a row's tolerance, but to no less than this share of [`SIZE_TOLERANCE`].
 const MIN_TOLERANCE_SHARE: f64 = 1e-3;
 
 /// What a problem is read from: the rows of one island, and its bodies.
@@ -48,7 +49,8 @@ pub(crate) struct ProblemSource<'a> {
 
 impl Problem {
     /// Builds the problem. `order` lists the island's bodies in elimination order, and
-    /// `inverse_order` is the inverse permutation.
+    /// `inverse_order` is the inverse permutation. `goal` says whether the biases push errors of
+    /// position out.
     pub fn load(
         &mut self,
         ProblemSource { system, bodies, first_body, substep }: ProblemSource,
@@ -75,7 +77,7 @@ impl Problem {
 
         self.mass = mass.max(MIN_MASS);
         // The compliances of rows in series add up, and more so where they bend. So more bodies
-        // need stiffer rows, and so do gears.
+        // need stiffer rows, and so do gears, whose `leverage` is the square of their ratio.
         let lightest = self.bodies.iter().map(|body| body.mass[0][0]).fold(self.mass, f64::min);
         let count = order.len() as f64 * f64::from(system.leverage);
         let penalty =
@@ -97,6 +99,7 @@ impl Problem {
                     .contains(&body_index)
                     .then(|| inverse_order[body_index - owned.start] as usize)
             };
+            // The block's movable bodies in ascending order, and which side of its rows each is on.
             let (indices, sides) = match block.bodies.map(index_of) {
                 [Some(a), Some(b)] if b < a => ((b, Some(a)), [1, 0]),
                 [Some(a), second] => ((a, second), [0, 1]),
@@ -142,6 +145,7 @@ impl Problem {
                 }));
             }
 
+            // A row that only turns bodies is measured against the island's inertia.
             let island_mass = if is_linear && mass > 0.0 { mass } else { inertia };
             let size_speed = f64::from(block.size / substep.h);
             let mut tolerance = SIZE_TOLERANCE * size_speed;
@@ -168,7 +172,8 @@ impl Problem {
 
 impl Block {
     /// Converts a block of the system, which acts on the problem's bodies at `indices`. The
-    /// `response` is JM⁻¹Jᵀ of its first row.
+    /// `response` is one over the effective mass of its first row, and `size_speed` is its size
+    /// over the substep's length.
     fn new(
         block: &model::Block,
         indices: (usize, Option<usize>),
@@ -183,7 +188,8 @@ impl Block {
             radius: 0.0,
         };
         let (bounds, friction) = match block.cone {
-            // Locked axes leave the row nothing to move, and it could only wind up.
+            // Locked axes leave the row nothing to move, so its impulse is fixed at zero, or it
+            // would grow without end.
             _ if response <= 0.0 => (ImpulseBounds { max: 0.0, ..half_lines }, None),
             Cone::Interval { min, max } => (ImpulseBounds { min, max, ..half_lines }, None),
             Cone::Disc { radius } => (ImpulseBounds { radius, ..half_lines }, None),

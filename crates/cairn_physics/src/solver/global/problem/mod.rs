@@ -12,6 +12,9 @@
 //! [`load`] builds the problem, [`residual`] measures an iterate against it, and [`step_length`]
 //! limits corrections of position.
 //!
+//! Newton's method and shock propagation both solve this problem. It is a copy, so results leave it
+//! only through the `velocities` and the `system` that its methods are handed.
+//!
 //! A *carrier* is the third body of a gear, which holds its axles.
 
 mod load;
@@ -70,12 +73,15 @@ pub(super) struct Body {
 /// Rows whose impulses share one feasible set: a contact, or one row of a joint.
 pub(super) struct Block {
     pub bounds: ImpulseBounds,
-    /// μ, if the block is a contact, whose friction bound follows its normal impulses.
+    /// The friction coefficient μ, if the block is a contact. Its friction bound is then μΣγₙ, for
+    /// the normal impulses γₙ of its points.
     pub friction: Option<f64>,
     /// Whether a contact is solved with the convex relaxation of friction, which equals Coulomb's
     /// law while the contact sticks. Otherwise the friction bound comes from the normal impulses of
     /// the previous iteration.
     pub is_convex: bool,
+    /// Indices into [`Problem::rows`]. A contact's normal rows come first, and then its friction
+    /// rows.
     pub rows: Range<usize>,
     /// Indices into [`Problem::bodies`], ascending. The second is absent if only one body can move.
     pub bodies: (usize, Option<usize>),
@@ -83,7 +89,8 @@ pub(super) struct Block {
     pub island_mass: f64,
     /// The effective mass of the block's first row, at most `island_mass`.
     effective_mass: f64,
-    /// ρ: the cap on the stiffness of the block's rows, as a mass.
+    /// ρ: the cap on the stiffness of the block's rows. A stiffness is an impulse for each unit of
+    /// speed, and so a mass.
     pub penalty: f64,
     /// The speed by which the block's rows may be off.
     pub tolerance: f64,
@@ -96,7 +103,9 @@ pub(super) struct Block {
 pub(super) struct Row {
     /// The part of J for each of [`Block::bodies`].
     pub jacobian: [Vector; 2],
+    /// The row's speed when x and γ are zero, which includes that of the free velocities.
     pub bias: f64,
+    /// The speed for each unit of impulse. It is zero for a rigid row.
     pub compliance: f64,
 }
 
@@ -114,7 +123,7 @@ pub(super) struct ThirdTerm {
 /// [`System`], the `f32` form from which it is loaded.
 #[derive(Default)]
 pub(super) struct Problem {
-    /// The bodies, in the order in which the sparse factorisation eliminates them.
+    /// The bodies, in the solver's order: that of elimination, or from the bottom of a pile up.
     pub bodies: Vec<Body>,
     pub blocks: Vec<Block>,
     pub rows: Vec<Row>,
@@ -155,7 +164,7 @@ impl Problem {
         (applied / resisted).sqrt().min(1.0) as f32
     }
 
-    /// Adds `step_length·Δx` to the island's entries of `velocities`.
+    /// Adds `step_length` times the x of `step` to the island's entries of `velocities`.
     pub fn add_velocities(&self, step: &Iterate, step_length: f64, velocities: &mut [Twist]) {
         for (body, x) in self.bodies.iter().zip(&step.x) {
             velocities[body.body_index] += dense::to_twist(dense::scale(x, step_length));

@@ -1,7 +1,13 @@
-//! Measures how far an iterate is from solving a [`Problem`], and which of its contacts slide.
+//! Measures how far an iterate is from solving a [`Problem`], and which of its contacts slide. The
+//! global solvers use these measures to decide when to stop. Nothing is written.
 //!
 //! A *block* is a group of rows whose impulses share one feasible set, such as those of a contact.
-//! A *size* is the width of the thinner shape involved.
+//! A *size* is the width of the thinner shape involved. γ is the impulses, u the speeds of the
+//! rows, and Π the projection on the feasible set.
+//!
+//! A *convex* contact is solved with the convex relaxation of friction. If it slides at the
+//! velocity uₜ with the friction coefficient μ, its cone *lifts* it: the surfaces part at the speed
+//! μ‖uₜ‖.
 
 use super::{Block, Iterate, Problem, RELATIVE_TOLERANCE};
 use crate::solver::global::bounds::MAX_ROWS;

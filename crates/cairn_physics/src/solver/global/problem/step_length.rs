@@ -1,7 +1,8 @@
 //! Limits the steps that correct positions to where the problem's linear rows can be trusted.
 //!
 //! A *step* is a change of the iterate, not of time. A *correction* removes shallow errors by least
-//! squares after the solve, and a *push* removes deeper ones.
+//! squares after the solve, and a *push* removes deeper ones by a bias in the solve. Newton's
+//! method scales each by the share that is returned here. Nothing is written.
 //!
 //! A *block* is a group of rows whose impulses share one feasible set, such as a contact's rows.
 //! Its *size* is the length that its errors are measured against, which for a contact is the
