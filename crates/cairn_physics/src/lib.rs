@@ -73,4 +73,4 @@ pub use simd::SimdLevel;
 pub use stats::{Accuracy, IslandError, Refinement, StageTimes, StepStats};
 pub use triangle_materials::{MaterialIndices, TriangleMaterials};
 pub use work::Work;
-pub use world::{BodyRef, ColliderRef, Explosion, Waking, World};
+pub use world::{BodyRef, ColliderRef, Explosion, Waking, World, WorldPool};

@@ -8,6 +8,8 @@ use std::ops::AddAssign;
 
 use glam::{Mat3A, Vec3A};
 
+use crate::math::outer;
+
 /// An extra mass matrix. The solver has no terms that couple translation with rotation, or one
 /// linear axis with another, so this is an upper bound on the true 6×6 matrix that needs none.
 #[derive(Clone, Copy, Debug)]
@@ -42,8 +44,7 @@ impl AddedMass {
     /// The inertia `moment·axis·axisᵀ`, which resists only turning about `axis`. For a unit `axis`,
     /// `moment` is a moment of inertia. For a lever in metres, it is the mass at the lever's end.
     pub fn about(axis: Vec3A, moment: f32) -> Self {
-        let outer = Mat3A::from_cols(axis * axis.x, axis * axis.y, axis * axis.z);
-        Self { linear: Vec3A::ZERO, angular: outer * moment }
+        Self { linear: Vec3A::ZERO, angular: outer(axis, axis) * moment }
     }
 }
 

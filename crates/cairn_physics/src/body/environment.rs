@@ -45,7 +45,7 @@ pub(crate) struct Environment {
 
 /// A body's environment, and the inertia that the body has without it.
 #[derive(Clone, Debug)]
-pub(crate) struct Surrounded {
+pub(crate) struct EnvironmentState {
     pub environment: Environment,
     own_inertia: Inertia,
 }
@@ -59,7 +59,7 @@ impl Body {
     /// Whether the body floats in still water, but its weight, buoyancy and applied force do not
     /// yet balance. A very light body settles so slowly that its speed alone would let it sleep too
     /// soon.
-    pub fn is_off_its_draught(&self) -> bool {
+    pub fn is_floating_out_of_balance(&self) -> bool {
         self.environment().is_some_and(|it| {
             let weight = it.gravity() * (self.desc.gravity_scale * self.own_inertia().mass);
             let net = (weight + it.load.linear + self.last_load().linear)
@@ -94,7 +94,7 @@ impl Body {
             (surrounded, environment) => {
                 let own_inertia = own_inertia.clone();
                 *surrounded = environment
-                    .map(|environment| Box::new(Surrounded { environment, own_inertia }));
+                    .map(|environment| Box::new(EnvironmentState { environment, own_inertia }));
             }
         }
         self.set_own_inertia(own_inertia);

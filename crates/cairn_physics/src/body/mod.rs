@@ -15,10 +15,10 @@ mod trend;
 
 pub(crate) use added_mass::AddedMass;
 pub use desc::{BodyDesc, BodyKind, Velocity};
-pub(crate) use environment::{Environment, Surrounded};
+pub(crate) use environment::{Environment, EnvironmentState};
 use glam::Vec3A;
 pub(crate) use inertia::{Inertia, InverseMass};
-pub(crate) use sleep_timer::{CREEP, Roundness, SleepTimer};
+pub(crate) use sleep_timer::{MIN_ROLLING_SPEED, Roundness, SleepTimer};
 pub(crate) use state::BodyState;
 pub(crate) use trend::Trend;
 
@@ -59,7 +59,7 @@ pub(crate) struct Body {
     pub inertia: Inertia,
     /// What gravity fields, wind and water do to the body. It is boxed, since many bodies are in
     /// none.
-    pub surrounded: Option<Box<Surrounded>>,
+    pub surrounded: Option<Box<EnvironmentState>>,
     /// Whether any joint is attached to the body.
     pub is_jointed: bool,
     /// Whether any custom constraint acts on the body.

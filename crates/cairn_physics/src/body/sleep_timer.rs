@@ -15,7 +15,7 @@ use crate::tuning::{BALL_SPIN_SLEEP_FACTOR, MAX_SETTLING_SPEED_GAIN};
 /// Rounding puts a contact point slightly off the vertical through a round body's centre, which
 /// would roll the body away in the end. So a round body that is slower than this many sizes a
 /// second is stopped. `pipeline::sleep` also uses this as its strictest bound on creep.
-pub(crate) const CREEP: f32 = 5e-5;
+pub(crate) const MIN_ROLLING_SPEED: f32 = 5e-5;
 
 /// The share of a body's present speed that counts as creep.
 const PRESENT_SHARE: f32 = 0.25;
@@ -73,7 +73,7 @@ impl Body {
         {
             let speed =
                 self.velocity.linear.length() + 0.5 * self.size * self.velocity.angular.length();
-            if speed < CREEP * self.size.min(1.0) {
+            if speed < MIN_ROLLING_SPEED * self.size.min(1.0) {
                 self.velocity = Twist::ZERO;
             }
         }

@@ -150,7 +150,7 @@ impl Proxy {
     /// Recomputes `size` and `max_extent`, after an edit of the body.
     pub fn update_extents(&mut self, body: &Body) {
         self.size = self.geometry.width();
-        self.max_extent = self.geometry.core_radius();
+        self.max_extent = self.geometry.core_bounding_radius();
         if self.kind != BodyKind::Static {
             self.max_extent += self.local_pose.position.distance(body.inertia.local_center);
         }
@@ -245,12 +245,12 @@ impl Proxy {
     /// A convex solid that stays within its margin cannot get past one, but a mesh has no
     /// thickness.
     #[inline]
-    pub fn may_sweep_smaller(&self, prediction: Prediction) -> bool {
+    pub fn may_have_run_over_smaller(&self, prediction: Prediction) -> bool {
         self.deviation > if self.is_mesh() { 0.0 } else { prediction.margin(self.size) }
     }
 
     /// Whether this proxy deviated enough to have run over `other`, a smaller dynamic proxy.
-    pub fn may_have_swept(&self, other: &Self) -> bool {
+    pub fn may_have_run_over(&self, other: &Self) -> bool {
         other.kind == BodyKind::Dynamic
             && other.size < 0.5 * self.size
             && self.deviation > MAX_DEVIATION * other.size
@@ -406,7 +406,7 @@ impl Proxy {
             matches!(&solid.geometry, Geometry::Convex(convex) if convex.convex_radius() == 0.0)
                 && mesh.is_mesh()
                 && mesh.kind == BodyKind::Dynamic
-                && solid.geometry.core_radius() > mesh.geometry.core_radius()
+                && solid.geometry.core_bounding_radius() > mesh.geometry.core_bounding_radius()
         };
         is_floor_for(self, other) || !is_floor_for(other, self) && rank(self) > rank(other)
     }

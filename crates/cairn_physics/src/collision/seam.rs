@@ -160,7 +160,7 @@ impl Surroundings<'_> {
         let ContactInstant { query, separation: Separation { normal, gap, .. }, .. } = *instant;
         let mut spot = point.position - normal * point.gap;
         let size = proxies[1].size;
-        let near = FACE_TOLERANCE * size.max(proxies[1].geometry.core_radius());
+        let near = FACE_TOLERANCE * size.max(proxies[1].geometry.core_bounding_radius());
         // The tolerance is tight: for a body that moves a few of its lengths in a step, even a
         // slightly tilted normal would act as a ramp.
         let is_normal = |face: &Vec3A| face.abs_diff_eq(normal, NORMAL_TOLERANCE);

@@ -140,7 +140,7 @@ impl ConstraintRow {
     /// Whether the solver extrapolates the row's Jacobian from step to step. It does for a line, a
     /// half-line, and an interval with a linear part. The Jacobians of a friction cone jump with
     /// the ground, and those of a motor on a shaft are constant.
-    pub(crate) fn may_turn(&self) -> bool {
+    pub(crate) fn extrapolates_jacobian(&self) -> bool {
         let pushes = || self.jacobian.iter().any(|part| part.linear != Vec3::ZERO);
         self.set.is_smooth() || (matches!(self.set, RowSet::Interval { .. }) && pushes())
     }

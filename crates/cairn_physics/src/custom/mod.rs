@@ -35,7 +35,7 @@ pub(crate) struct CustomConstraint {
     pub anchors: [Option<Vec3>; 3],
     pub rows: Vec<CustomRow>,
     /// How fast each row's Jacobian changes. The list is empty if no row [may
-    /// turn](ConstraintRow::may_turn).
+    /// turn](ConstraintRow::extrapolates_jacobian).
     pub rates: Vec<JacobianRate>,
     /// The time that has been simulated since the rows were described, in seconds.
     pub age: f32,
@@ -125,7 +125,7 @@ impl CustomConstraint {
         self.separation = point(1).0 - point(0).0;
         let known = self.rates.len();
         self.rates.resize(
-            if rows.iter().any(ConstraintRow::may_turn) { rows.len() } else { 0 },
+            if rows.iter().any(ConstraintRow::extrapolates_jacobian) { rows.len() } else { 0 },
             Default::default(),
         );
         self.rows.resize(rows.len(), CustomRow::default());
@@ -136,7 +136,7 @@ impl CustomConstraint {
                 (kept.force, kept.impulse) = (old.force, old.impulse);
             }
             let Some(rate) = self.rates.get_mut(index) else { continue };
-            if !(continues && index < known && given.may_turn()) {
+            if !(continues && index < known && given.extrapolates_jacobian()) {
                 *rate = JacobianRate::default();
             } else if self.age > 0.0 {
                 *rate = rate.after(&old.jacobian, &kept.jacobian, self.age);
@@ -192,7 +192,7 @@ impl CustomConstraint {
     /// Advances each row's error by `share` of its `drift`, which is the change of error in the
     /// last solve, and clears the drift. The share is under one if only part of the solved time is
     /// kept.
-    pub fn accept_drift(&mut self, share: f32) {
+    pub fn advance_errors(&mut self, share: f32) {
         for row in &mut self.rows {
             let drift = std::mem::take(&mut row.drift);
             row.error = row.error.map(|error| error + share * drift);

@@ -60,7 +60,7 @@ impl Bounds {
                 found.unfitted.extend(proxy.new_bounds(prediction).map(|_| slot));
                 let is_fast = proxy.is_deflected
                     || proxy.is_fast(is_interval)
-                    || proxy.may_sweep_smaller(prediction);
+                    || proxy.may_have_run_over_smaller(prediction);
                 found.fast.extend(is_fast.then_some(slot));
             }
         });

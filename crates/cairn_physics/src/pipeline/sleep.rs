@@ -7,7 +7,7 @@
 //! methods that wake bodies and put islands to sleep.
 
 use super::ccd;
-use crate::body::{Body, BodyKind, CREEP};
+use crate::body::{Body, BodyKind, MIN_ROLLING_SPEED};
 use crate::custom::CustomRow;
 use crate::graph::{Constraint, Island, Link};
 use crate::math::Twist;
@@ -23,7 +23,7 @@ const MAX_OUTLIER: f32 = 3.0;
 const STEADY_TOLERANCE: f32 = 0.1;
 
 /// Two contact normals lie along one line if the absolute cosine between them is above this.
-const SAME_SIDE_COSINE: f32 = 0.9;
+const PARALLEL_COSINE: f32 = 0.9;
 
 /// The working memory of the stage. Its lists are empty between calls.
 #[derive(Clone, Default)]
@@ -70,7 +70,7 @@ impl Sleep {
 }
 
 /// Whether an island of slow bodies would move on. If something drives the island, or nothing stops
-/// it, the limit on its creep is `CREEP`, just above rounding. Otherwise it is `MAX_REST_SPEED`.
+/// it, the limit on its creep is `MIN_ROLLING_SPEED`, just above rounding. Otherwise it is `MAX_REST_SPEED`.
 fn is_creeping(scene: &Scene, island: &Island) -> bool {
     let is_drive = |link: &Link| match link.constraint {
         Constraint::Joint(joint) => scene.joints[joint].has_running_motor(),
@@ -87,13 +87,13 @@ fn is_creeping(scene: &Scene, island: &Island) -> bool {
         || island.bodies.iter().any(floats);
     // A lone float stays awake until its buoyancy balances its weight.
     if island.links.is_empty()
-        && island.bodies.iter().any(|&body| scene.bodies[body].is_off_its_draught())
+        && island.bodies.iter().any(|&body| scene.bodies[body].is_floating_out_of_balance())
     {
         return true;
     }
     let keeps_speed =
         !is_anchored || island.links.iter().any(is_drive) || is_coasting(scene, island);
-    let allowed = if keeps_speed { CREEP } else { MAX_REST_SPEED };
+    let allowed = if keeps_speed { MIN_ROLLING_SPEED } else { MAX_REST_SPEED };
     let (has_links, count) = (!island.links.is_empty(), island.bodies.len());
     let speed = |body| scene.bodies[body].creep(has_links, count).speed() / allowed;
     let squares: f32 = island.bodies.iter().map(|&body| speed(body).powi(2)).sum();
@@ -116,5 +116,5 @@ fn is_enclosed(scene: &Scene, body: Slot<Body>) -> bool {
     let manifolds = scene.pairs_of(body).flat_map(|pair| scene.pairs.active_manifolds(pair));
     let mut normals = manifolds.map(|(_, manifold)| manifold.normal);
     let Some(first) = normals.next() else { return false };
-    !scene.bodies[body].is_jointed && normals.any(|it| it.dot(first).abs() < SAME_SIDE_COSINE)
+    !scene.bodies[body].is_jointed && normals.any(|it| it.dot(first).abs() < PARALLEL_COSINE)
 }

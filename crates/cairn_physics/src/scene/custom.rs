@@ -52,7 +52,7 @@ impl Scene {
     /// that the solver found for it, and each constraint's rows grow older by `dt`.
     pub fn advance_custom(&mut self, dt: f32) {
         for constraint in self.custom.pool.slots_mut() {
-            constraint.accept_drift(1.0);
+            constraint.advance_errors(1.0);
             constraint.age += dt;
         }
     }

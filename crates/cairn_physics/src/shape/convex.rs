@@ -120,7 +120,7 @@ impl Convex {
 
     /// The distance from the origin to the farthest point of the core. A rotation by θ radians
     /// moves the surface by at most θ times this radius.
-    pub fn core_radius(&self) -> f32 {
+    pub fn core_bounding_radius(&self) -> f32 {
         match *self {
             Self::Sphere { .. } => 0.0,
             Self::Capsule { half_length, .. } => half_length,
@@ -147,7 +147,7 @@ impl Convex {
             }
             Self::Cylinder { radius, half_height } | Self::Cone { radius, half_height } => {
                 rotated(Vec3A::new(radius, half_height, radius))
-                    .at_most(Vec3A::splat(self.core_radius()))
+                    .at_most(Vec3A::splat(self.core_bounding_radius()))
             }
             Self::Cuboid(Cuboid { half }) => rotated(half),
             Self::Hull(ref hull) => {

@@ -45,9 +45,9 @@ impl Geometry {
 
     /// A rotation by θ radians about the part's origin moves its surface by at most θ times this
     /// radius.
-    pub fn core_radius(&self) -> f32 {
+    pub fn core_bounding_radius(&self) -> f32 {
         match self {
-            Self::Convex(convex) => convex.core_radius(),
+            Self::Convex(convex) => convex.core_bounding_radius(),
             Self::Mesh(mesh) => mesh.bounds.min.abs().at_least(mesh.bounds.max.abs()).length(),
         }
     }

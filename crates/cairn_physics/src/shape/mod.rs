@@ -12,6 +12,7 @@ mod hull_builder;
 mod immersion;
 mod mass;
 mod mesh;
+mod oriented_box;
 mod outline;
 mod polyhedron;
 mod quickhull;

@@ -169,7 +169,7 @@ impl Schedule {
                         )
                     })
                     .flatten();
-                self.requests.extend(Self::raise_for_motion(
+                self.requests.extend(Self::request_for_motion(
                     input,
                     (island, batch_and_index),
                     assessment,
@@ -281,7 +281,7 @@ impl Schedule {
     /// If the base step could not follow an island's motion or added energy, returns an essential
     /// request with the substeps that the motion demands, even where there was no `request`. No
     /// later step would mend either fault. Otherwise returns `request` as it is.
-    fn raise_for_motion(
+    fn request_for_motion(
         input: &SolverInput,
         (slot, batch_and_index): (Slot<Island>, [usize; 2]),
         assessment: Assessment,

@@ -48,11 +48,12 @@ const SMALL_RADIUS: f32 = 5.0;
 const UNKNOWN_SIDE: f32 = 0.1;
 
 /// An obstacle within this share of a ray's length from the surface that the ray hits is flush with
-/// that surface, and does not shelter it.
-const FLUSH: f32 = 1e-3;
+/// that surface, and does not shelter it. For an obstacle that is thinner, half its width is taken.
+const FLUSH: f32 = 1e-4;
 
 /// A blast, which pushes each dynamic body by the area that it shows.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serialize", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Explosion {
     /// Where the blast is.
@@ -197,21 +198,22 @@ impl<'a> Blast<'a> {
     /// The impulse on one proxy, and its moment about the body's centre of mass.
     fn impulse_on(&self, slot: Slot<Proxy>) -> Twist {
         let proxy = &self.scene.proxies[slot];
-        let (pose, bounds) = (proxy.pose_about(self.center), proxy.geometry.local_bounds());
-        let (middle, half) = (pose.transform_point(bounds.center()), 0.5 * bounds.extents());
-        let seen_from = pose.rotation.conjugate() * -middle;
+        let (pose, (axes, bounds)) = (proxy.pose_about(self.center), proxy.geometry.oriented_box());
+        let (middle, half) = (pose.transform_point(axes * bounds.center()), 0.5 * bounds.extents());
+        let rotation = pose.rotation * axes;
+        let seen_from = rotation.conjugate() * -middle;
         let is_inside = seen_from.abs().cmple(half).all();
         let (mut cells, mut total) = (Vec::<Cell>::new(), Twist::ZERO);
         for (axis, sign) in (0..3).flat_map(|axis| [(axis, 1.0), (axis, -1.0)]) {
             let [out, u, v] =
-                [0, 1, 2].map(|turn| pose.rotation * (Vec3A::AXES[(axis + turn) % 3] * half));
+                [0, 1, 2].map(|turn| rotation * (Vec3A::AXES[(axis + turn) % 3] * half));
             if is_inside || seen_from[axis] * sign > half[axis] {
                 let quarter =
                     |(a, b): (f32, f32)| (middle + out * sign + u * a + v * b, [u * 0.5, v * 0.5]);
                 cells.extend([(0.5, 0.5), (0.5, -0.5), (-0.5, 0.5), (-0.5, -0.5)].map(quarter));
             }
         }
-        let shown = proxy.geometry.silhouette(seen_from.normalize_or(Vec3A::Y)).area;
+        let shown = proxy.geometry.silhouette(axes * seen_from.normalize_or(Vec3A::Y)).area;
         let longest = (MAX_CELL_SHARE * shown.sqrt()).max(MIN_CELL_SHARE * 2.0 * half.length());
         while let Some(cell @ (center, [u, v])) = cells.pop() {
             let (long, short) =
@@ -264,8 +266,7 @@ impl<'a> Blast<'a> {
         let Some(direction) = point.try_normalize() else { return false };
         let (ray, query) =
             (Probe::ray(Vec3::ZERO, direction.into()), SweptAabb::new(Aabb::default(), direction));
-        // What lies flush with the surface that was hit does not shelter it.
-        let mut limit = point.length() * (1.0 - FLUSH);
+        let mut limit = point.length();
         self.scene.broad_phase.query(
             TreeFilter::All,
             self.center,
@@ -273,11 +274,12 @@ impl<'a> Blast<'a> {
             &mut limit,
             |slot, limit| {
                 let other = &self.scene.proxies[slot];
+                let reach = *limit - (FLUSH * *limit).min(0.5 * other.size);
                 if slot != own
                     && other.is_solid()
                     && other.layers.memberships & self.explosion.blockers != 0
                     && !self.is_casing(slot)
-                    && ray.test((&other.geometry, &other.pose_about(self.center)), *limit).is_some()
+                    && ray.test((&other.geometry, &other.pose_about(self.center)), reach).is_some()
                 {
                     // A negative limit ends the search, and records the hit.
                     *limit = -1.0;

@@ -11,6 +11,7 @@ mod explosion;
 mod fields;
 mod joints;
 mod loads;
+mod pool;
 #[cfg(feature = "papers")]
 mod problem;
 mod query;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 
 pub use explosion::Explosion;
 pub use loads::Waking;
+pub use pool::WorldPool;
 pub use views::{BodyRef, ColliderRef};
 
 use crate::body::GROUND;

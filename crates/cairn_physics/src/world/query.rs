@@ -73,16 +73,7 @@ impl World {
             let best = nearest.filter(|&best| rank(best) <= rank((collider, hit)));
             nearest.insert(best.unwrap_or((collider, hit))).1.distance
         };
-        if probe.is_valid() {
-            let (probe, position) = &probe.centered();
-            probe.with_tree_query(Hits {
-                scene: &self.scene,
-                probe,
-                position: *position,
-                accept,
-                found,
-            });
-        }
+        self.search(probe, accept, found);
         nearest
     }
 
@@ -97,16 +88,7 @@ impl World {
             hits.push((collider, hit));
             probe.limit
         };
-        if probe.is_valid() {
-            let (probe, position) = &probe.centered();
-            probe.with_tree_query(Hits {
-                scene: &self.scene,
-                probe,
-                position: *position,
-                accept,
-                found,
-            });
-        }
+        self.search(probe, accept, found);
         let slot = |(collider, _): &(ColliderRef, Hit)| collider.slot.index();
         let nearer = |a: &(_, Hit), b: &(_, Hit)| a.1.distance.total_cmp(&b.1.distance);
         hits.sort_by(|a, b| {
@@ -115,5 +97,19 @@ impl World {
         hits.dedup_by_key(|hit| slot(hit));
         hits.sort_by(nearer);
         hits
+    }
+
+    /// Runs the search that [`Hits`] describes, unless the probe is invalid.
+    #[inline]
+    fn search<'w>(
+        &'w self,
+        probe: &Probe,
+        accept: impl FnMut(ColliderRef) -> bool,
+        found: impl FnMut(ColliderRef<'w>, Hit) -> f32,
+    ) {
+        if probe.is_valid() {
+            let (scene, (probe, position)) = (&self.scene, &probe.centered());
+            probe.with_tree_query(Hits { scene, probe, position: *position, accept, found });
+        }
     }
 }

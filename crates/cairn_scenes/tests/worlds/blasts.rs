@@ -124,14 +124,27 @@ fn a_barrel_does_not_smother_its_own_blast() {
 
 #[test]
 fn a_rod_that_lies_across_its_box_is_pushed_by_its_area() {
-    let turn = Quat::from_rotation_x(PI / 4.0);
-    let corner = |i: i32| {
-        let signs = Vec3::new((i & 1) as f32, (i >> 1 & 1) as f32, (i >> 2) as f32) - 0.5;
-        turn * (signs * Vec3::new(0.05, 0.05, 2.0))
-    };
-    let rod = Shape::convex_hull(&(0..8).map(corner).collect::<Vec<_>>()).unwrap();
-    let mut rig = Rig::weightless();
-    let rod = rig.add(Part::new(rod, 1.0).at(Vec3::X * 40.0));
-    blast_at(&mut rig, Vec3::ZERO);
-    assert_near("push", rig.velocity(rod).x / (1000.0 * 0.1 / 1600.0), 1.0, 0.1);
+    for (width, angle) in [(0.05, PI / 4.0), (0.004, PI / 4.0), (0.001, PI / 4.0), (0.001, 0.3)] {
+        let corner = |i: i32| {
+            let signs = Vec3::new((i & 1) as f32, (i >> 1 & 1) as f32, (i >> 2) as f32) - 0.5;
+            Quat::from_rotation_x(angle) * (signs * Vec3::new(width, width, 2.0))
+        };
+        let rod = Shape::convex_hull(&(0..8).map(corner).collect::<Vec<_>>()).unwrap();
+        let mut rig = Rig::weightless();
+        let rod = rig.add(Part::new(rod, 1.0).at(Vec3::X * 40.0));
+        blast_at(&mut rig, Vec3::ZERO);
+        assert_near("push", rig.velocity(rod).x / (1000.0 * 2.0 * width / 1600.0), 1.0, 0.03);
+    }
+}
+
+#[test]
+fn a_thin_wall_shelters_what_lies_flush_behind_it() {
+    for (thickness, distance) in [(0.01, 20.0), (0.001, 20.0), (0.002, 300.0)] {
+        let mut rig = Rig::weightless();
+        let wall = Part::cuboid(thickness, 9.0, 9.0, 1.0).of_kind(BodyKind::Static);
+        rig.add(wall.at(Vec3::X * (distance - thickness / 2.0)));
+        let behind = rig.add(Part::cuboid(1.0, 1.0, 1.0, 1.0).at(Vec3::X * (distance + 0.5)));
+        blast_at(&mut rig, Vec3::ZERO);
+        assert_eq!(rig.velocity(behind), Vec3::ZERO);
+    }
 }

@@ -18,8 +18,8 @@ const MIN_CORE_DISTANCE: f32 = 1e-4;
 #[inline]
 pub(super) fn cores(query: &ConvexQuery) -> Separation {
     let center = query.placement.position;
-    let half1 = Vec3A::Y * query.first.core_radius();
-    let half2 = query.placement.rotation.y_axis * query.second.core_radius();
+    let half1 = Vec3A::Y * query.first.core_bounding_radius();
+    let half2 = query.placement.rotation.y_axis * query.second.core_bounding_radius();
     let [near1, near2] = nearest_points([-half1, half1], [center - half2, center + half2]);
     let span = near2 - near1;
     let normal = if span.length() > MIN_CORE_DISTANCE * query.size {

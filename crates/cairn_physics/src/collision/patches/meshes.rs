@@ -53,7 +53,7 @@ impl PatchFinder {
         approach: Approach,
     ) {
         self.crossings.clear();
-        let is_in_room = LazyCell::new(|| is_contained(motion, [first_mesh, second_mesh]));
+        let is_in_room = LazyCell::new(|| may_be_inside(motion, [first_mesh, second_mesh]));
         motion.visit_facets(second_mesh, |own| {
             motion.with_incident(own, approach, |incident| {
                 incident.visit_near_facets(motion, first_mesh, |facet| {
@@ -180,7 +180,7 @@ fn side_of_open_mesh(
 
 /// Whether the second mesh may be inside the first, as in a room. It then keeps to the side of each
 /// triangle that it is on, and is not pushed along the first mesh's outward normals.
-fn is_contained(motion: &PairMotion, [first_mesh, second_mesh]: [&Mesh; 2]) -> bool {
+fn may_be_inside(motion: &PairMotion, [first_mesh, second_mesh]: [&Mesh; 2]) -> bool {
     let [first, second] = motion.proxies;
     let length = |mesh: &Mesh| mesh.bounds.extents().length();
     let height = |mesh: &Mesh| mesh.bounds.extents().least();

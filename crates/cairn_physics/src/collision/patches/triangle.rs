@@ -242,7 +242,7 @@ impl<'a> TrianglePair<'a> {
         let Self { motion, triangle: LocalTriangle { frame, .. }, incident, .. } = *self;
         // A mesh that dips into something larger, or into another mesh, is kept out by the contacts
         // at its vertices.
-        let [own, other] = motion.proxies.map(|proxy| proxy.geometry.core_radius());
+        let [own, other] = motion.proxies.map(|proxy| proxy.geometry.core_bounding_radius());
         let dips_in = own < other || incident.facet.is_some();
         // The far face of a thin mesh is turned away from the solid.
         let is_far_face = frame.inverse_rotate(incident.inner_point - frame.position).y < 0.0;

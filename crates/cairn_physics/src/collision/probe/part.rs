@@ -126,7 +126,7 @@ impl SweepCandidate<'_> {
             return start.normal.dot(path) < -MIN_CLOSING_COSINE * path.length();
         }
         let depth = MAX_GRAZE_DEPTH
-            * query.size.min(query.second.core_radius() + query.second.convex_radius());
+            * query.size.min(query.second.core_bounding_radius() + query.second.convex_radius());
         let deeper =
             Sweep { path, duration: f32::MAX, target: target - depth, tolerance: 0.1 * depth };
         query.sweep(start, deeper).is_ok()

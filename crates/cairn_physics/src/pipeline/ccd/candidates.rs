@@ -34,7 +34,7 @@ pub(super) fn collect(
         // the fast body is checked in its place.
         let checked =
             |other: &Proxy| if scene.graph.is_awake(other.body) { other.body } else { own.body };
-        bodies.extend(near().filter(|other| own.may_have_swept(other)).map(checked));
+        bodies.extend(near().filter(|other| own.may_have_run_over(other)).map(checked));
     }
     bodies.extend(deep_in_immovable(scene));
     if is_interval {

@@ -57,11 +57,11 @@ pub(super) fn find(scene: &Scene, slot: Slot<Body>, attempt: &Attempt) -> Option
         // Intervals cannot renew the contact of a pair with a pre-solve hook, so there too only
         // barriers stop the body. If every small neighbour did, a body in a moving container would
         // be left behind.
-        let only_walls = is_tangled || scene.pairs.pool[pair].has_hook;
+        let only_barriers = is_tangled || scene.pairs.pool[pair].has_hook;
         // A jointed body takes its whole mechanism back with it, and the dynamic obstacle would
         // then pass through that mechanism. So no dynamic body stops a jointed body.
         other.kind != BodyKind::Dynamic
-            || !body.is_jointed && (!only_walls || other.is_barrier_to(own))
+            || !body.is_jointed && (!only_barriers || other.is_barrier_to(own))
     };
     let (start, mut time, mut obstacle) = (pose_at(body, 0.0, dt), 1.0, None);
     for iteration in 1..=MAX_ITERATIONS {

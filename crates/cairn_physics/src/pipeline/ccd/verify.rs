@@ -61,7 +61,7 @@ fn sinks_into(scene: &Scene, pair: Slot<Pair>, own: &Proxy, other: &Proxy) -> bo
     // Small triangles cross without any deep overlap. So if `second` is a mesh, any near miss
     // counts once the pair has left its predicted path.
     if second.is_mesh() {
-        let is_unforeseen = second.is_deflected || first.may_have_swept(second);
+        let is_unforeseen = second.is_deflected || first.may_have_run_over(second);
         return (is_unforeseen || swept.max_deviation() > MAX_DEVIATION * own.size)
             && swept.comes_near();
     }

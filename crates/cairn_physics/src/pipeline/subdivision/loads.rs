@@ -101,7 +101,7 @@ impl LoadSums {
     ) {
         let sums = self.custom.entry(slot).or_insert_with(|| vec![0.0; custom.rows.len()]);
         sums.iter_mut().zip(&custom.rows).for_each(|(sum, row)| *sum += share * row.impulse);
-        custom.accept_drift(share);
+        custom.advance_errors(share);
     }
 
     /// Writes each sum to its constraint, and forgets it. A contact that has opened since gets its

@@ -11,7 +11,7 @@ use arrayvec::ArrayVec;
 use glam::{Mat3A, Vec3A};
 
 use super::bvh::Bvh4;
-use super::surface::{Surface, normal_of, sides_without_drop};
+use super::surface::{Surface, flat_or_concave_sides, normal_of};
 use super::tile::{LEVELS, TILE_CELLS, Tile, child_squares};
 use crate::MassProperties;
 use crate::error::{Error, check_range};
@@ -288,7 +288,7 @@ impl Surface for Heightfield {
             [[i - 1, j], [i - 1, j + 1], [i, j - 1], [i, j + 1], [i + 1, j - 1], [i + 1, j]]
                 .map(|neighbour| self.point(neighbour) - corner)
         });
-        sides_without_drop(normal_of(corners), spans)
+        flat_or_concave_sides(normal_of(corners), spans)
     }
 
     fn is_sharp(&self, vertex: u32) -> bool {

@@ -12,7 +12,7 @@ use glam::Vec3A;
 
 use super::Topology;
 use super::bvh::Bvh4;
-use super::surface::{Surface, normal_of, sides_without_drop};
+use super::surface::{Surface, flat_or_concave_sides, normal_of};
 use crate::math::Aabb;
 
 /// A vertex with more triangles than this is treated as a boundary vertex without looking at them,
@@ -74,7 +74,7 @@ impl IndexedMesh {
             });
             match triangle.iter().any(|&vertex| boundary.contains(vertex as usize)) {
                 true => [false; 2],
-                false => sides_without_drop(normal_of(bare.corners(triangle)), to_neighbours),
+                false => flat_or_concave_sides(normal_of(bare.corners(triangle)), to_neighbours),
             }
         });
         Self {

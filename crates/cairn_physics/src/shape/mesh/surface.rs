@@ -101,7 +101,10 @@ pub(super) fn normal_of([a, b, c]: [Vec3A; 3]) -> Vec3A {
 /// below its plane as seen from that side. `spans` are the vectors from its corners to their
 /// neighbours.
 #[inline]
-pub(super) fn sides_without_drop(normal: Vec3A, spans: impl Iterator<Item = Vec3A>) -> [bool; 2] {
+pub(super) fn flat_or_concave_sides(
+    normal: Vec3A,
+    spans: impl Iterator<Item = Vec3A>,
+) -> [bool; 2] {
     let mut face_only_sides = [true; 2];
     for span in spans {
         let rise = span.dot(normal);

@@ -22,7 +22,7 @@ use crate::solver::pgs::Bundles;
 impl DirectSolver {
     /// Returns each body's part of ‖Δv − u‖², by its index in `bodies`. It is called after the
     /// bounces of a substep, and changes neither bodies nor joints.
-    pub fn absorbed_bounce_energy(
+    pub fn absorbed_bounce_norms(
         &mut self,
         bundles: &mut dyn Bundles,
         bodies: &SolverBodies,

@@ -24,7 +24,7 @@ use glam::{DVec3, DVec4, Vec4Swizzles};
 use super::bounds::RowValues;
 use super::lorentz::{self, Scaling};
 use super::problem::Block;
-use super::stiffness::Stiffness;
+use super::stiffness::InverseStiffness;
 
 /// What the iteration asks of a barrier. Slices hold a number for each row of the barrier's block.
 pub(super) trait Barrier {
@@ -33,7 +33,7 @@ pub(super) trait Barrier {
 
     /// Adds W⁻² to `stiffness`, which holds the inverse D⁻¹ and not D, and sets the target of the
     /// predictor step, which is zero.
-    fn linearise(&mut self, block: &Block, stiffness: &mut Stiffness);
+    fn linearise(&mut self, block: &Block, stiffness: &mut InverseStiffness);
 
     /// Subtracts the target for z from the `speeds` of the block's rows.
     fn subtract_target(&self, block: &Block, speeds: &mut RowValues);
@@ -83,7 +83,7 @@ impl Barrier for IntervalBarrier {
         self.block
     }
 
-    fn linearise(&mut self, _: &Block, stiffness: &mut Stiffness) {
+    fn linearise(&mut self, _: &Block, stiffness: &mut InverseStiffness) {
         stiffness.lower[self.row][self.row] += self.z / self.s;
         self.target = 0.0;
     }
@@ -162,7 +162,7 @@ impl Barrier for ConeBarrier {
         self.block
     }
 
-    fn linearise(&mut self, block: &Block, stiffness: &mut Stiffness) {
+    fn linearise(&mut self, block: &Block, stiffness: &mut InverseStiffness) {
         (self.scaling, self.target) = (Scaling::new(self.s, self.z), DVec4::ZERO);
         for i in 0..block.rows.len() {
             let curvature = self.scaling.curvature(self.direction(block, i));

@@ -24,7 +24,7 @@ use super::bounds::MAX_ROWS;
 use super::linear::Pattern;
 use super::newton::{Failure, Newton};
 use super::problem::{Block, Body, linear_norm};
-use super::stiffness::Stiffness;
+use super::stiffness::InverseStiffness;
 use crate::solver::dense::{self, Vector};
 
 /// τ starts at this share of the energy in the warm start's error.
@@ -273,7 +273,8 @@ impl Newton {
         let (blocks, rows) = (&self.problem.blocks, &self.problem.rows);
         self.stiffnesses.clear();
         self.stiffnesses.extend(blocks.iter().map(|block: &Block| {
-            let mut stiffness = Stiffness { dimension: block.rows.len(), ..Stiffness::default() };
+            let mut stiffness =
+                InverseStiffness { dimension: block.rows.len(), ..InverseStiffness::default() };
             for i in (0..stiffness.dimension).filter(|&i| block.bounds.has_room(i)) {
                 stiffness.lower[i][i] =
                     block.penalty.recip() + rows[block.rows.start + i].compliance;
@@ -283,7 +284,7 @@ impl Newton {
         each_barrier!(self, barrier => {
             barrier.linearise(&blocks[barrier.block()], &mut self.stiffnesses[barrier.block()])
         });
-        self.stiffnesses.iter_mut().for_each(Stiffness::factor);
+        self.stiffnesses.iter_mut().for_each(InverseStiffness::factor);
     }
 
     /// Finds the Newton step to the barriers' target speeds, from the impulse offsets

@@ -25,7 +25,7 @@ use super::barrier::{ConeBarrier, IntervalBarrier};
 use super::bounds::{MAX_ROWS, RowValues};
 use super::linear::{BlockMatrix, Pattern};
 use super::problem::{Iterate, Problem, ProblemSource};
-use super::stiffness::Stiffness;
+use super::stiffness::InverseStiffness;
 use crate::SimdLevel;
 use crate::math::Twist;
 use crate::solver::dense::{self, Vector};
@@ -72,7 +72,7 @@ pub(crate) struct Newton {
     /// The last iterate that was a solution, while another is sought with more contacts sliding.
     pub(super) last_solution: Iterate,
     /// For each block, the Cholesky factor of D⁻¹, through which D is applied.
-    pub(super) stiffnesses: Vec<Stiffness>,
+    pub(super) stiffnesses: Vec<InverseStiffness>,
     /// `M + JᵀDJ`, and then its Cholesky factor.
     pub(super) hessian: BlockMatrix,
     /// δ: what a step would add to each row's impulse if no body moved.

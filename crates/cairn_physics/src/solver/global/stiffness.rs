@@ -16,7 +16,7 @@ const MIN_PIVOT_SHARE: f64 = 1e-14;
 /// The stiffness matrix D of one block, stored as its inverse. A zero on the diagonal switches a
 /// row off: it takes no impulse.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Stiffness {
+pub(super) struct InverseStiffness {
     /// The lower triangle of D⁻¹. After [`factor`](Self::factor), the L of `D⁻¹ = LLᵀ`, with its
     /// diagonal inverted.
     pub lower: [RowValues; MAX_ROWS],
@@ -24,7 +24,7 @@ pub(super) struct Stiffness {
     pub dimension: usize,
 }
 
-impl Stiffness {
+impl InverseStiffness {
     /// Replaces D⁻¹ with its Cholesky factor.
     pub fn factor(&mut self) {
         let lower = &mut self.lower;

@@ -42,7 +42,7 @@ pub(crate) struct JointRow {
 
 impl JointRow {
     /// The bounds of an equality row, which locks a motion and so may take any impulse.
-    pub const FREE: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
+    pub const UNBOUNDED: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 
     /// An equality row along `axis`, between the points at `arms` from the two centres of mass. The
     /// row starts with zero impulse, and with `is_clamped` set.
@@ -54,7 +54,7 @@ impl JointRow {
             compliance: 0.0,
             push_bias: 0.0,
             impulse: 0.0,
-            bounds: Self::FREE,
+            bounds: Self::UNBOUNDED,
             is_clamped: true,
             index: 0,
             curvature: 0.0,
@@ -82,7 +82,7 @@ impl JointRow {
     /// Whether the row is a limit, or a motor or spring whose force is capped.
     #[inline]
     pub fn is_bounded(&self) -> bool {
-        self.bounds != Self::FREE
+        self.bounds != Self::UNBOUNDED
     }
 
     /// Whether the row is a limit, whose impulse has one sign and no bound on its magnitude.

@@ -121,7 +121,7 @@ pub(crate) struct Substep {
     pub limit_bias_rate: f32,
     /// A joint limit within this share of a size counts as reached. Zero also turns off the
     /// allowance for the rounding of a limit's gap.
-    pub closed_gap: f32,
+    pub limit_slop: f32,
     /// The global solver corrects overlaps of up to this share of a size by least squares after its
     /// solve, and pushes out only the rest.
     pub max_shallow_error: f32,
@@ -171,7 +171,7 @@ impl Substep {
             static_face_softness: softness(settings.contact_spring, STATIC_FREQUENCY_FACTOR),
             joint_softness: softness(settings.joint_spring, 1.0),
             limit_bias_rate: LIMIT_BAUMGARTE / h,
-            closed_gap: LIMIT_SLOP,
+            limit_slop: LIMIT_SLOP,
             max_shallow_error: MAX_SHALLOW_ERROR,
             max_joint_push_speed: JOINT_CLOSING_SPEED_FACTOR * settings.max_push_speed,
             curvature_factor: 0.5 * h,
@@ -221,7 +221,7 @@ impl Substep {
             limit_bias_rate: lock.bias_rate,
             max_joint_push_speed: self.max_push_speed / JOINT_CLOSING_SPEED_FACTOR,
             curvature_factor: 0.5 * h,
-            closed_gap: POSITION_TOLERANCE,
+            limit_slop: POSITION_TOLERANCE,
             geometric_stiffness: GeometricStiffnessMode::AddDampers,
             restores_loads: true,
             compliant: false,
@@ -264,7 +264,7 @@ impl Substep {
             limit_bias_rate: joint_softness.bias_rate,
             max_joint_push_speed: cap,
             curvature_factor: 0.0,
-            closed_gap: 0.0,
+            limit_slop: 0.0,
             geometric_stiffness: GeometricStiffnessMode::Ignore,
             compliant: false,
             relaxation: Relaxation {

@@ -102,7 +102,7 @@ pub(crate) struct System {
 
 impl System {
     /// The set of an equality row (a *lock*), whose impulse has no bound.
-    pub const FREE: Cone = Cone::Interval { min: f64::NEG_INFINITY, max: f64::INFINITY };
+    pub const UNBOUNDED: Cone = Cone::Interval { min: f64::NEG_INFINITY, max: f64::INFINITY };
 
     pub fn clear(&mut self) {
         self.blocks.clear();
@@ -120,7 +120,7 @@ impl System {
     pub fn append_dampers(&mut self) {
         self.damper_count = self.dampers.len();
         while let Some((row, bodies)) = self.dampers.pop() {
-            self.add_row(row, Self::FREE, bodies, 1.0);
+            self.add_row(row, Self::UNBOUNDED, bodies, 1.0);
         }
     }
 
@@ -143,7 +143,7 @@ impl System {
 
     /// Whether any constraint has an equality row.
     pub fn has_locks(&self) -> bool {
-        self.constraint_blocks().iter().any(|block| block.cone == Self::FREE)
+        self.constraint_blocks().iter().any(|block| block.cone == Self::UNBOUNDED)
     }
 
     /// All blocks but the dampers.

@@ -12,7 +12,7 @@
 //! joint gap, as a share of the thinner shape's width. An *essential* solve runs whatever the time
 //! budget, and any other is *optional*.
 
-use super::{CRUSHED_OVERLAP, Job, Task, Workspace, new_batch};
+use super::{DEEP_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
 use crate::parallel::Team;
 use crate::solver::batch::Batch;
@@ -105,8 +105,7 @@ impl Job {
             (solved, _) = try_solve(self, Substep { max_shallow_error: f32::INFINITY, ..substep });
         }
         // A result with much lift (`dilation`) is dropped, since sliding bodies would hop.
-        if !solved || newton.dilation > MAX_DILATION * self.report.error_before.max(CRUSHED_OVERLAP)
-        {
+        if !solved || newton.dilation > MAX_DILATION * self.report.error_before.max(DEEP_OVERLAP) {
             return;
         }
         // Always dropping an unfinished solve lets arches fall; always keeping it adds energy.

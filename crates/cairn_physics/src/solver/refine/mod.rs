@@ -28,7 +28,7 @@ use crate::tuning::ITEMS_PER_THREAD;
 use crate::{BodyId, Method, Refinement};
 
 /// The overlap, as a share of the width of the thinner shape, from which a pile counts as crushed.
-const CRUSHED_OVERLAP: f32 = 0.05;
+const DEEP_OVERLAP: f32 = 0.05;
 /// The jobs take one thread for every this much expected work.
 const WORK_PER_THREAD: usize = 8 * ITEMS_PER_THREAD;
 

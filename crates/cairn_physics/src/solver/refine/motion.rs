@@ -13,7 +13,7 @@
 //! step's. An *error* is the deepest overlap or widest joint gap, and
 //! `keep_if_error_under(f32::INFINITY)` keeps any result whose error is finite.
 
-use super::{CRUSHED_OVERLAP, Job, Task, Workspace, new_batch};
+use super::{DEEP_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
 use crate::parallel::Team;
 use crate::solver::batch::Batch;
@@ -74,8 +74,8 @@ impl Job {
             let error = passive.errors[0].get();
             // Where a pile collapses under a few iterations, the passive step's velocities belong
             // to another motion.
-            let collapses = error > self.report.error_after + CRUSHED_OVERLAP
-                && !self.island(input).has_joints();
+            let collapses =
+                error > self.report.error_after + DEEP_OVERLAP && !self.island(input).has_joints();
             // Only the passive step's velocities would be copied, not its poses. So kinetic energy
             // alone is compared: height that only the passive step lost cannot pay for any.
             let is_worse = passive.check_energy(input, 0).balance.kinetic_change

@@ -63,9 +63,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             // rounding, or the deflection of the springs, would decide which points carry a
             // structure. Each bias below is a pair: with the push that corrects errors, and
             // without.
-            let closed_gap =
+            let limit_slop =
                 if mass_scale < 1.0 { 0.0 } else { POSITION_TOLERANCE * size + resolution };
-            if gap > closed_gap {
+            if gap > limit_slop {
                 row.bias = [(gap - resolution).max(0.0) * substep.inverse_h; 2];
             } else if mass_scale < 1.0 {
                 row.bias = [gap * bias_rate; 2];

@@ -31,7 +31,7 @@ impl<S: Simd> CustomBundle<S> {
         while let Some(head) = rows.first() {
             let cone = match head.set {
                 RowSet::Cone { friction } => Cone::Friction { coefficient: friction.into() },
-                _ if head.is_lock() => System::FREE,
+                _ if head.is_lock() => System::UNBOUNDED,
                 // A spring gets finite bounds, however huge. The solver takes a row without bounds
                 // for a lock, and may redistribute its impulse among redundant locks.
                 set => {

@@ -216,7 +216,7 @@ impl<S: Simd> WideRow<S> {
         let is_spring = self.compliance.simd_gt(0.0);
         let pushed = is_spring.select(push, push.at_least(-cap).at_most(cap));
         let relaxed = is_spring.select(push, push.splat_like(0.0));
-        let opening = is_spring.select(error, error * self.inverse_scale - substep.closed_gap);
+        let opening = is_spring.select(error, error * self.inverse_scale - substep.limit_slop);
         let is_open = self.has_gap & opening.simd_gt(0.0);
         let closing = error * substep.inverse_h;
         self.bias =

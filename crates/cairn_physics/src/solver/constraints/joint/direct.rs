@@ -33,7 +33,7 @@ impl<S: Simd> JointBundle<S> {
             compliance: 0.0,
             push_bias: bias[Goal::Push as usize][lane] - relaxed,
             impulse: impulse[lane],
-            bounds: JointRow::FREE,
+            bounds: JointRow::UNBOUNDED,
             is_clamped: false,
             index,
             curvature: 0.0,

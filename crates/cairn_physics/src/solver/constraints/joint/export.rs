@@ -66,7 +66,7 @@ impl<S: Simd> JointBundle<S> {
                 };
                 system.add_row(
                     row.with_correction(max_correction(joint.size)),
-                    System::FREE,
+                    System::UNBOUNDED,
                     bodies,
                     joint.size,
                 );
@@ -92,7 +92,7 @@ impl<S: Simd> JointBundle<S> {
             match joint_row.mode {
                 RowMode::Lock(_) => system.add_row(
                     row.with_correction(max_correction(size)),
-                    System::FREE,
+                    System::UNBOUNDED,
                     bodies,
                     size,
                 ),

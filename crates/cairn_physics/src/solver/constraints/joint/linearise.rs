@@ -54,10 +54,10 @@ impl<S: Simd> JointBundle<S> {
                 }
                 let frames = self.local_frames.world_frames(simd, &origins, lanes, cx);
                 // Gaps come from the offset of the bodies, which `f32` holds no more finely than
-                // this. `closed_gap` is the share of a joint's size within which a limit counts as
+                // this. `limit_slop` is the share of a joint's size within which a limit counts as
                 // reached. The papers' method sets it to zero, which turns this allowance off too.
                 let resolution = self.local_frames.offset.length()
-                    * if cx.substep.closed_gap > 0.0 { f32::EPSILON } else { 0.0 };
+                    * if cx.substep.limit_slop > 0.0 { f32::EPSILON } else { 0.0 };
                 for i in 0..self.rows.len() {
                     let evaluation = self.evaluate_row(simd, i, &frames);
                     self.rows[i].jacobian = evaluation.jacobian;
@@ -111,14 +111,14 @@ impl<S: Simd> JointBundle<S> {
         let bounds = &mut self.bounds[bounded];
         let drive = bounds.bias_rate * error - bounds.speed;
         let scale = row.is_angular.select(error.splat_like(ANGLE_SCALE), self.size);
-        let (closed_gap, gaps) = (
-            scale * substep.closed_gap + resolution,
+        let (limit_slop, gaps) = (
+            scale * substep.limit_slop + resolution,
             [error, bounds.upper_limit - evaluation.value],
         );
         let (mut lower_bias, mut upper_bias) =
-            (limit_bias(gaps[0], closed_gap, substep), limit_bias(gaps[1], closed_gap, substep));
+            (limit_bias(gaps[0], limit_slop, substep), limit_bias(gaps[1], limit_slop, substep));
 
-        bounds.is_at_limit = gaps[0].at_most(gaps[1]).simd_le(closed_gap);
+        bounds.is_at_limit = gaps[0].at_most(gaps[1]).simd_le(limit_slop);
 
         // PGS makes a lock a spring about its remembered load. A limit that remembers a load is
         // such a spring too, while its gap is within the spring's deflection. So is a linear limit
@@ -215,10 +215,10 @@ impl<S: Simd> JointBundle<S> {
 }
 
 /// The bias of one end of a limit, for each goal: the speed at which its gap may close. A gap up to
-/// `closed_gap` counts as an error to correct.
+/// `limit_slop` counts as an error to correct.
 #[inline(always)]
-fn limit_bias<S: Simd>(gap: Wide<S>, closed_gap: Wide<S>, substep: &Substep) -> [Wide<S>; 2] {
-    let (open, speed) = (gap.simd_gt(closed_gap), gap * substep.inverse_h);
+fn limit_bias<S: Simd>(gap: Wide<S>, limit_slop: Wide<S>, substep: &Substep) -> [Wide<S>; 2] {
+    let (open, speed) = (gap.simd_gt(limit_slop), gap * substep.inverse_h);
     let push = (gap * substep.limit_bias_rate).at_least(-substep.max_joint_push_speed);
     [open.select(speed, push), open.select(speed, gap.splat_like(0.0))]
 }
