@@ -37,3 +37,4 @@ mod sleeping;
 mod snapshots;
 mod threads;
 mod triangle_materials;
+mod worlds;

@@ -1,31 +1,16 @@
-//! The engine as a resource, its stages as systems, and its threads on Bevy's compute pool.
+//! The engine's type and its user data, and its threads on Bevy's compute pool.
 
 use bevy::platform::time::Instant;
 use bevy::prelude::*;
 use bevy::tasks::{ComputeTaskPool, available_parallelism};
 use cairn_physics::Executor;
 
-use crate::error::Faults;
-
-/// Owns the simulation's state. The ECS holds descriptions and results.
-#[derive(Resource, Default, Deref, DerefMut)]
-pub(crate) struct Engine(cairn_physics::World);
+/// One world's simulation, which owns its state. The ECS holds descriptions and results.
+pub(crate) type Engine = cairn_physics::World;
 
 /// The entity of a body, collider or joint, whose user data in the engine is `Entity::to_bits`.
 pub(crate) fn entity(user_data: u64) -> Option<Entity> {
     Entity::try_from_bits(user_data)
-}
-
-/// Starts a step of the length of `Time`'s delta, and reports a length that the engine refuses. It
-/// first sets the engine's clock, which waves follow, to the start of the step.
-pub(crate) fn begin_step(mut engine: ResMut<Engine>, mut faults: ResMut<Faults>, time: Res<Time>) {
-    engine.set_time(time.elapsed().saturating_sub(time.delta()));
-    faults.check_setting("Time", engine.begin_step(time.delta_secs()));
-}
-
-/// A system that runs one stage of the engine's step.
-pub(crate) fn stage(run: fn(&mut cairn_physics::World)) -> impl FnMut(ResMut<Engine>) {
-    move |mut engine| run(&mut engine)
 }
 
 /// Runs the engine's worker tasks on Bevy's compute pool.

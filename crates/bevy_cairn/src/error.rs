@@ -104,17 +104,19 @@ pub(crate) enum FaultKind {
     Hook,
     /// Gravity, wind or water.
     Field,
+    /// The world that the entity names.
+    World,
 }
 
 /// The faults that exist now, so that none is reported twice, and those yet to be reported.
 #[derive(Resource, Default)]
 pub(crate) struct Faults {
-    /// The faults of entities, in one map for each [`FaultKind`].
-    entities: [EntityHashMap<Error>; 7],
+    /// The faults of entities, in one map for each [`FaultKind`], of which `World` is the last.
+    entities: [EntityHashMap<Error>; FaultKind::World as usize + 1],
     /// The faults that came through [`PhysicsFaults`], by entity and component.
     components: HashMap<(Entity, TypeId), Error>,
-    /// The faults of resources, by name.
-    settings: HashMap<&'static str, Error>,
+    /// The faults of settings, by the entity of their sub-world, if any, and their name.
+    settings: HashMap<(Option<Entity>, &'static str), Error>,
     /// The errors that [`publish`] has yet to send.
     unreported: Vec<PhysicsError>,
 }
@@ -168,14 +170,25 @@ impl Faults {
 
     /// Passes a good result on and clears the resource's fault, or reports a bad one.
     pub fn check_setting<T>(&mut self, name: &'static str, result: Result<T, Error>) -> Option<T> {
-        match &result {
-            Ok(_) => drop(self.settings.remove(name)),
-            Err(cause)
-                if self
-                    .settings
-                    .insert(name, cause.clone())
-                    .is_some_and(|old| is_same_fault(&old, cause)) => {}
-            Err(cause) => self.refuse(name, cause.clone()),
+        self.check_setting_of(None, name, result)
+    }
+
+    /// As [`check_setting`](Self::check_setting), but if `world` is the entity of a sub-world, the
+    /// setting is that world's, and the error names the entity.
+    pub fn check_setting_of<T>(
+        &mut self,
+        world: Option<Entity>,
+        name: &'static str,
+        result: Result<T, Error>,
+    ) -> Option<T> {
+        let old = self.settings.remove(&(world, name));
+        if let Err(cause) = &result {
+            self.settings.insert((world, name), cause.clone());
+            match world {
+                _ if old.is_some_and(|old| is_same_fault(&old, cause)) => {}
+                Some(world) => self.unreported.push(PhysicsError::of(world, cause.clone())),
+                None => self.refuse(name, cause.clone()),
+            }
         }
         result.ok()
     }
@@ -207,6 +220,7 @@ pub(crate) fn publish(
     entities: &Entities,
     mut messages: If<MessageWriter<PhysicsError>>,
 ) {
+    faults.settings.retain(|&(world, _), _| world.is_none_or(|it| entities.contains(it)));
     faults.components.retain(|&(entity, _), _| entities.contains(entity));
     for mut error in faults.unreported.drain(..) {
         if let Some(name) = error.entity.and_then(|entity| names.get(entity).ok()) {

@@ -19,9 +19,9 @@ use bevy_transform_interpolation::{
 
 use crate::body::{AngularVelocity, BodyLink, LinearVelocity, RigidBody};
 use crate::origin::OriginMoved;
-use crate::registry::Registry;
 use crate::schedule::{FixedLoop, PhysicsSchedule, PhysicsStepSystems, is_hosted_by_fixed_loop};
 use crate::snapshot::SnapshotApp;
+use crate::worlds::Worlds;
 
 /// Smooths the motion of bodies between steps. A body with [`TransformInterpolation`] is shown
 /// between its last two poses, and a body with [`TransformExtrapolation`] is shown ahead of its
@@ -182,11 +182,14 @@ velocity_source!(Linear, LinearVelocity, 0);
 velocity_source!(Angular, AngularVelocity, 1);
 
 fn record_velocities(
-    mut bodies: Query<(&mut PreviousVelocity, &LinearVelocity, &AngularVelocity)>,
+    mut bodies: Query<(Entity, &mut PreviousVelocity, &LinearVelocity, &AngularVelocity)>,
+    worlds: Res<Worlds>,
 ) {
-    bodies.iter_mut().for_each(|(mut previous, linear, angular)| {
-        *previous = PreviousVelocity(linear.0, angular.0)
-    });
+    for (entity, mut previous, linear, angular) in &mut bodies {
+        if worlds.stepping_of(entity).is_some() {
+            *previous = PreviousVelocity(linear.0, angular.0);
+        }
+    }
 }
 
 fn record_eased_transforms(mut bodies: Query<(&mut EasedTransform, &Transform), With<RigidBody>>) {
@@ -279,8 +282,11 @@ pub(crate) fn is_between_ticks(fixed: Res<FixedLoop>) -> bool {
 
 /// Gives eased bodies their true `Transform` before physics runs between two ticks of the fixed
 /// loop.
-pub(crate) fn undo_easing(mut bodies: Query<EasedBody, With<BodyLink>>) {
-    for mut body in &mut bodies {
+pub(crate) fn undo_easing(
+    mut bodies: Query<(Entity, EasedBody), With<BodyLink>>,
+    worlds: Res<Worlds>,
+) {
+    for (_, mut body) in bodies.iter_mut().filter(|it| !worlds.is_frozen(it.0)) {
         body.undo_easing();
         body.shown.0 = None;
     }
@@ -291,12 +297,13 @@ pub(crate) fn undo_easing(mut bodies: Query<EasedBody, With<BodyLink>>) {
 /// body now is.
 pub(crate) fn reset_easing(
     mut bodies: Query<
-        (&Transform, AnyOf<(&mut TranslationEasingState, &mut RotationEasingState)>),
+        (Entity, &Transform, AnyOf<(&mut TranslationEasingState, &mut RotationEasingState)>),
         With<RigidBody>,
     >,
-    fixed: Res<FixedLoop>,
+    (fixed, worlds): (Res<FixedLoop>, Res<Worlds>),
 ) {
-    for (transform, (translation, rotation)) in &mut bodies {
+    let thawed = bodies.iter_mut().filter(|it| !worlds.is_frozen(it.0));
+    for (_, transform, (translation, rotation)) in thawed {
         if let Some(mut easing) = translation
             && !(fixed.hosts_physics
                 && [easing.start, easing.end].contains(&Some(transform.translation)))
@@ -315,14 +322,14 @@ pub(crate) fn reset_easing(
 /// For a body that was teleported within the fixed loop, makes the interpolation start one step's
 /// travel before the new place, and not at the old place.
 pub(crate) fn skip_teleports(
-    registry: Res<Registry>,
+    worlds: Res<Worlds>,
     mut bodies: Query<
         (&Transform, &LinearVelocity, &mut TranslationEasingState, Has<ChildOf>),
         With<TranslationInterpolation>,
     >,
     time: Res<Time>,
 ) {
-    for &entity in &registry.teleported {
+    for &entity in worlds.thawed().flat_map(|world| &world.registry.teleported) {
         if let Ok((transform, velocity, mut easing, has_parent)) = bodies.get_mut(entity) {
             let travel = if has_parent { Vec3::ZERO } else { velocity.0 * time.delta_secs() };
             let start = transform.translation - travel;

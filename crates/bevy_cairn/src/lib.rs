@@ -67,6 +67,7 @@
 //! | Add a constraint of your own | [`CustomConstraints`], [`PathJoint`] |
 //! | Add planets, wind, water or a blast | [`GravityField`], [`Wind`], [`Water`], [`Explosion`] |
 //! | Go far from the origin | [`ExactPosition`], [`MoveOrigin`] |
+//! | Run several worlds, or preview a shot | [`SubWorld`], [`InWorld`] |
 //! | Smooth the motion | [`TransformInterpolation`] |
 //! | Pause or slow down | [`PhysicsTime`] |
 //! | Keep the frame on time | [`PhysicsBudget`] |
@@ -97,14 +98,16 @@ mod macros;
 mod error;
 mod identity;
 mod math;
-mod time;
 
 mod engine;
+mod registry;
+
+mod worlds;
 
 mod body;
 mod custom;
 mod joint;
-mod registry;
+mod time;
 
 mod collider;
 mod stats;
@@ -179,6 +182,7 @@ pub mod prelude {
         PhysicsSchedule, PhysicsStepSystems, PhysicsSystems, PrePhysicsSchedule,
     };
     pub use crate::snapshot::{PhysicsSnapshot, PhysicsWorld, SnapshotApp};
-    pub use crate::stats::{BudgetUse, SolverMethod, SolverStats};
-    pub use crate::time::{Physics, PhysicsTime};
+    pub use crate::stats::{BudgetUse, SolverMethod, SolverStats, WorldStats};
+    pub use crate::time::{Physics, PhysicsTime, WorldTime};
+    pub use crate::worlds::{InWorld, SubWorlds};
 }

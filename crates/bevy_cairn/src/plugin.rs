@@ -9,8 +9,8 @@ use bevy::prelude::*;
 use crate::contact::{events, hooks};
 use crate::prelude::*;
 use crate::{
-    budget, collider, config, engine, error, field, interpolation, query, registry, resources,
-    schedule, snapshot, stats, sync,
+    budget, collider, config, error, field, interpolation, query, registry, resources, schedule,
+    snapshot, stats, sync, worlds,
 };
 
 /// Adds physics to an app. It needs only Bevy's `MinimalPlugins` and `TransformPlugin`.
@@ -74,18 +74,17 @@ struct SimulationPlugin(PhysicsPlugins);
 impl Plugin for SimulationPlugin {
     fn build(&self, app: &mut App) {
         app.init_resource::<config::MeasureAccuracy>()
-            .init_resource::<engine::Engine>()
+            .init_resource::<config::DefaultMaterials>()
+            .init_resource::<worlds::Worlds>()
             .init_resource::<error::Faults>()
-            .init_resource::<field::PendingExplosions>()
             .init_resource::<budget::FrameBudget>()
             .init_resource::<stats::Timestamps>()
             .add_message::<PhysicsOverload>()
-            .init_resource::<registry::Registry>()
+            .init_resource::<registry::MovedBodies>()
             .init_resource::<sync::WritebackTicks>()
             .init_resource::<sync::LastScan>()
             .init_resource::<snapshot::RestoreHistory>()
             .init_resource::<collider::ColliderBuilds>()
-            .init_resource::<events::ReportedContacts>()
             .add_message::<CollisionImpact>()
             .add_message::<PhysicsError>()
             .add_message::<CollisionStart>()
@@ -109,9 +108,10 @@ impl Plugin for SimulationPlugin {
         #[cfg(feature = "bevy_scene")]
         app.add_observer(sync::place_scene_instance);
         resources::init(app.world_mut());
-        app.register_type::<PhysicsBudget>().register_type::<IgnoreOrigin>();
+        app.register_type::<PhysicsBudget>()
+            .register_type::<(IgnoreOrigin, WorldTime, WorldSolverConfig)>();
         snapshot::register_builtin_types(app);
-        sync::observe_removals(app);
+        sync::observe_components(app);
         _ = app.world_mut().run_system_cached(sync::observe_disabling);
         let PhysicsPlugins { schedule, add_hooks } = self.0;
         schedule::configure(app, schedule);
@@ -127,6 +127,7 @@ impl Plugin for SimulationPlugin {
             collider::construct(),
             |world: &mut World| _ = world.run_system_cached(sync::observe_disabling),
             sync::restore_required_components,
+            sync::assign_worlds,
             interpolation::undo_easing.run_if(interpolation::is_between_ticks),
             sync::read_exact_positions,
             sync::find_changes,
@@ -151,16 +152,19 @@ impl Plugin for SimulationPlugin {
         use PhysicsStepSystems as Step;
         // `track_motion` runs again, for what the game has changed since `prepare`.
         let begin = (
+            sync::assign_worlds,
             sync::track_motion,
             sync::drive_to_targets,
             sync::apply_loads,
             field::detonate,
             sync::apply_custom,
             stats::end_sync,
-            engine::begin_step,
+            worlds::begin_step,
         );
         let results = (
             stats::begin_writeback,
+            worlds::dismiss_helpers,
+            budget::count_work,
             sync::with_own_tick(sync::write_bodies),
             sync::reject_runaway_bodies,
             sync::write_joints,
@@ -175,13 +179,13 @@ impl Plugin for SimulationPlugin {
             PhysicsSchedule,
             (
                 begin.chain().in_set(Step::Sync),
-                engine::stage(cairn_physics::World::find_pairs).in_set(Step::BroadPhase),
-                engine::stage(cairn_physics::World::find_contacts).in_set(Step::NarrowPhase),
-                (budget::plan, engine::stage(cairn_physics::World::assemble))
+                worlds::stage(cairn_physics::World::find_pairs).in_set(Step::BroadPhase),
+                worlds::stage(cairn_physics::World::find_contacts).in_set(Step::NarrowPhase),
+                (budget::plan, worlds::stage(cairn_physics::World::assemble))
                     .chain()
                     .in_set(Step::Assembly),
-                engine::stage(cairn_physics::World::solve).in_set(Step::Solver),
-                engine::stage(cairn_physics::World::finish_step).in_set(Step::Sleeping),
+                worlds::stage(cairn_physics::World::solve).in_set(Step::Solver),
+                worlds::stage(cairn_physics::World::finish_step).in_set(Step::Sleeping),
                 results.chain_ignore_deferred().in_set(Step::Finalize),
             ),
         );

@@ -6,14 +6,16 @@
 
 use std::time::Duration;
 
+use bevy::ecs::entity_disabling::Disabled;
+use bevy::ecs::system::SystemParam;
 use bevy::platform::time::Instant;
 use bevy::prelude::*;
-use cairn_physics::{Method, StepStats};
+use cairn_physics::{BodyId, Method, StepStats};
 
-use crate::body::BodyLink;
 use crate::engine::{Engine, entity};
+use crate::worlds::{InWorld, WorldState, Worlds};
 
-/// The figures of the last step. It dereferences to the engine's [`StepStats`].
+/// The figures of the default world's last step. It dereferences to the engine's [`StepStats`].
 ///
 /// ```
 /// # use bevy::prelude::*;
@@ -58,6 +60,36 @@ impl SolverStats {
     }
 }
 
+/// The figures of a [`SubWorld`](crate::SubWorld)'s last step. The times of sync and write-back,
+/// and the use of the budget, are those of all worlds together.
+#[derive(Component, Clone, Debug, Default, Deref)]
+#[component(clone_behavior = Ignore)]
+pub struct WorldStats(pub(crate) SolverStats);
+
+/// Write access to the figures of every world.
+#[derive(SystemParam)]
+pub(crate) struct AllStats<'w, 's> {
+    default: Option<ResMut<'w, SolverStats>>,
+    subs: Query<'w, 's, &'static mut WorldStats, Allow<Disabled>>,
+}
+
+impl AllStats<'_, '_> {
+    /// Calls `edit` with each of these worlds and its figures.
+    pub fn edit<'a>(
+        &mut self,
+        worlds: impl Iterator<Item = &'a WorldState>,
+        mut edit: impl FnMut(&WorldState, &mut SolverStats),
+    ) {
+        for world in worlds {
+            let stats = match world.name {
+                InWorld::Default => self.default.as_deref_mut(),
+                InWorld::Sub(it) => self.subs.get_mut(it).ok().map(|it| &mut it.into_inner().0),
+            };
+            stats.into_iter().for_each(|stats| edit(world, stats));
+        }
+    }
+}
+
 /// How the present frame's budget has been spent so far, over all its steps.
 ///
 /// *Refinement* is the second, more exact solve of an island that the usual solver cannot hold. It
@@ -94,26 +126,26 @@ pub struct BudgetUse {
 #[reflect(Component, Default)]
 pub struct SolverMethod(#[reflect(ignore, clone)] Method);
 
-/// Copies the figures of the step that has just ended from the engine.
+/// The entity of one of an engine's bodies.
+fn entity_of(engine: &Engine, body: BodyId) -> Option<Entity> {
+    entity(engine.body(body)?.desc().user_data)
+}
+
+/// Copies the figures of the step that has just ended from each engine that took it.
 pub(crate) fn record(
-    engine: Res<Engine>,
-    mut stats: If<ResMut<SolverStats>>,
-    mut methods: Query<(&BodyLink, &mut SolverMethod)>,
+    worlds: Res<Worlds>,
+    mut stats: AllStats,
+    mut methods: Query<(Entity, &mut SolverMethod)>,
 ) {
-    stats.step += 1;
-    stats.engine.clone_from(engine.stats());
-    let body = |id| {
-        engine
-            .body(id)
-            .and_then(|body| entity(body.desc().user_data))
-            .unwrap_or(Entity::PLACEHOLDER)
-    };
-    stats.refined_bodies.clear();
-    stats
-        .refined_bodies
-        .extend(engine.stats().refined.iter().map(|refinement| body(refinement.body)));
-    for (link, mut method) in &mut methods {
-        if let Some(body) = link.id.and_then(|id| engine.body(id)) {
+    stats.edit(worlds.stepping(), |WorldState { engine, .. }, stats| {
+        stats.step += 1;
+        stats.engine.clone_from(engine.stats());
+        let bodies = engine.stats().refined.iter().map(|island| entity_of(engine, island.body));
+        stats.refined_bodies.clear();
+        stats.refined_bodies.extend(bodies.map(|body| body.unwrap_or(Entity::PLACEHOLDER)));
+    });
+    for (entity, mut method) in &mut methods {
+        if let Some(body) = worlds.body(entity) {
             method.set_if_neq(SolverMethod(body.method()));
         }
     }
@@ -127,20 +159,21 @@ const STEPS_BEFORE_WARNING: u32 = 60;
 
 /// Logs a warning when some island has had a large error for many steps. It does so again only
 /// after the error has gone.
-pub(crate) fn warn_of_large_errors(engine: Res<Engine>, mut steps: Local<u32>) {
-    let worst = engine.stats().worst_island.filter(|island| island.error > LARGE_ERROR);
-    *steps = if worst.is_some() { steps.saturating_add(1) } else { 0 };
-    if let Some(island) = worst.filter(|_| *steps == STEPS_BEFORE_WARNING)
-        && let Some(entity) =
-            engine.body(island.body).and_then(|body| entity(body.desc().user_data))
-    {
-        warn!(
-            "physics cannot hold the {} bodies around entity {entity}: they overlap, or their joints \
-             gape, by {:.0}% of a body's size. They may be spawned inside each other, or be too many \
-             to refine.",
-            island.bodies,
-            100.0 * island.error,
-        );
+pub(crate) fn warn_of_large_errors(mut worlds: ResMut<Worlds>) {
+    for WorldState { engine, steps_with_large_error: steps, .. } in worlds.stepping_mut() {
+        let worst = engine.stats().worst_island.filter(|island| island.error > LARGE_ERROR);
+        *steps = if worst.is_some() { steps.saturating_add(1) } else { 0 };
+        if let Some(island) = worst.filter(|_| *steps == STEPS_BEFORE_WARNING)
+            && let Some(entity) = entity_of(engine, island.body)
+        {
+            warn!(
+                "physics cannot hold the {} bodies around entity {entity}: they overlap, or their \
+                 joints gape, by {:.0}% of a body's size. They may be spawned inside each other, or \
+                 be too many to refine.",
+                island.bodies,
+                100.0 * island.error,
+            );
+        }
     }
 }
 
@@ -155,14 +188,17 @@ pub(crate) fn begin_sync(mut timestamps: ResMut<Timestamps>) {
     *timestamps = Timestamps { sync: Some(Instant::now()), writeback: None };
 }
 
-pub(crate) fn end_sync(timestamps: Res<Timestamps>, mut stats: If<ResMut<SolverStats>>) {
-    stats.sync_time = timestamps.sync.map_or(Duration::ZERO, |start| start.elapsed());
+pub(crate) fn end_sync(timestamps: Res<Timestamps>, worlds: Res<Worlds>, mut stats: AllStats) {
+    let time = timestamps.sync.map_or(Duration::ZERO, |start| start.elapsed());
+    stats.edit(worlds.stepping(), |_, stats| stats.sync_time = time);
 }
 
 pub(crate) fn begin_writeback(mut timestamps: ResMut<Timestamps>) {
     timestamps.writeback = Some(Instant::now());
 }
 
-pub(crate) fn end_writeback(timestamps: Res<Timestamps>, mut stats: If<ResMut<SolverStats>>) {
-    timestamps.writeback.into_iter().for_each(|start| stats.writeback_time = start.elapsed());
+pub(crate) fn end_writeback(timestamps: Res<Timestamps>, worlds: Res<Worlds>, mut stats: AllStats) {
+    if let Some(time) = timestamps.writeback.map(|start| start.elapsed()) {
+        stats.edit(worlds.thawed(), |_, stats| stats.writeback_time = time);
+    }
 }

@@ -4,9 +4,13 @@
 
 use std::time::Duration;
 
+use bevy::ecs::entity_disabling::Disabled;
+use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::Error;
 use cairn_physics::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
+
+use crate::worlds::InWorld;
 
 /// The context of `Time<Physics>`, the clock of the simulation. See [`PhysicsTime`].
 #[derive(Clone, Copy, Debug, PartialEq, Reflect)]
@@ -21,6 +25,47 @@ pub struct Physics {
 impl Default for Physics {
     fn default() -> Self {
         Self { paused: false, relative_speed: 1.0, requested: 0 }
+    }
+}
+
+/// The clock of a [`SubWorld`](crate::SubWorld), which does for that world what the resource
+/// `Time<Physics>` does for the default one. Pausing either leaves the other running.
+///
+/// ```
+/// # use bevy::prelude::*;
+/// # use bevy_cairn::prelude::*;
+/// fn slow_down(mut clocks: Query<&mut WorldTime>) {
+///     clocks.iter_mut().for_each(|mut time| time.set_relative_speed(0.1));
+/// }
+/// # bevy::ecs::system::assert_is_system(slow_down);
+/// ```
+#[derive(Component, Clone, Copy, Debug, Default, Deref, DerefMut, Reflect)]
+#[reflect(Component, Default)]
+pub struct WorldTime(pub Time<Physics>);
+
+impl WorldTime {
+    /// Creates a clock that is paused, for a world that is only
+    /// [stepped by hand](crate::PhysicsWorld::step_world).
+    pub fn paused() -> Self {
+        Self(Time::new_with(Physics { paused: true, ..default() }))
+    }
+}
+
+/// Reads the clock of any world.
+#[derive(SystemParam)]
+pub(crate) struct PhysicsClocks<'w, 's> {
+    default: Option<Res<'w, Time<Physics>>>,
+    subs: Query<'w, 's, &'static WorldTime, Allow<Disabled>>,
+}
+
+impl PhysicsClocks<'_, '_> {
+    /// The clock of a world, or a new one if it has none.
+    pub fn of(&self, world: InWorld) -> Time<Physics> {
+        let clock = match world {
+            InWorld::Default => self.default.as_deref(),
+            InWorld::Sub(entity) => self.subs.get(entity).ok().map(|time| &time.0),
+        };
+        clock.copied().unwrap_or_default()
     }
 }
 

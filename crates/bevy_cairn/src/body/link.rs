@@ -9,7 +9,7 @@ use bevy::prelude::*;
 use cairn_physics::{BodyId, Pose, Velocity};
 
 use super::{Position, Rotation};
-use crate::engine::Engine;
+use crate::worlds::Worlds;
 
 /// A body's id in the engine, and its components as physics last read or wrote them. A component
 /// that differs from its copy here was edited by the game.
@@ -116,7 +116,7 @@ impl BodyLink {
     /// without physics, such as that of a scene, where the copy would later be mistaken for a pose
     /// that the game gave.
     pub(super) fn on_add(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-        if !world.contains_resource::<Engine>() {
+        if !world.contains_resource::<Worlds>() {
             return;
         }
         let mut entity = world.entity_mut(entity);

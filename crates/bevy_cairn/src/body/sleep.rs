@@ -3,10 +3,10 @@
 //! a body that is awake.
 
 use bevy::prelude::*;
+use cairn_physics::BodyDesc;
 
 use super::BodyLink;
-use crate::engine::Engine;
-use cairn_physics::BodyDesc;
+use crate::worlds::Worlds;
 
 /// Marks a body whose island is asleep, and so costs nothing until something disturbs it.
 ///
@@ -48,8 +48,8 @@ impl Command for WakeBody {
         // A body that is awake starts its wait for sleep again.
         let awake = body.get::<BodyLink>().filter(|link| !link.asleep).and_then(|link| link.id);
         body.remove::<Sleeping>();
-        if let Some((id, mut engine)) = awake.zip(world.get_resource_mut::<Engine>()) {
-            engine.wake_body(id).ok();
+        if let Some((id, mut worlds)) = awake.zip(world.get_resource_mut::<Worlds>()) {
+            worlds.of_mut(self.0).into_iter().for_each(|it| _ = it.engine.wake_body(id));
         }
     }
 }

@@ -13,12 +13,13 @@
 use std::time::Duration;
 
 use bevy::prelude::*;
-use cairn_physics::{StepStats, Work};
+use cairn_physics::Work;
 
 use super::governor::{Demand, Governor, Sample, Workload};
+use super::share::{self, Refinement};
 use super::{PhysicsBudget, PhysicsClock, PhysicsOverload, WorkLog};
-use crate::engine::Engine;
-use crate::stats::{BudgetUse, SolverStats};
+use crate::stats::{AllStats, BudgetUse};
+use crate::worlds::Worlds;
 
 /// The fewest substeps that a strict budget leaves, unless the settings have fewer.
 const MIN_SUBSTEPS: u32 = 2;
@@ -61,6 +62,8 @@ struct Plan {
     work: Work,
     /// The time that sync and collision had taken when the plan was made.
     collision: Duration,
+    /// The refinement of the step, once it has ended.
+    refinement: Refinement,
 }
 
 impl FrameBudget {
@@ -83,28 +86,23 @@ impl FrameBudget {
 
     /// Adds a step that has ended to the account, and lets the governor learn from it. The step
     /// took `elapsed` in all.
-    fn record_step(&mut self, strict: bool, plan: Plan, elapsed: Duration, stats: &StepStats) {
-        let Plan { workload, work, collision } = plan;
-        // Essential refinement is the part that is done even beyond the cap, lest an island
-        // collapse.
-        let (mut refinement, mut essential) = (0u32, 0u32);
-        for island in &stats.refined {
-            refinement = refinement.saturating_add(island.work);
-            essential = essential.saturating_add(if island.essential { island.work } else { 0 });
-        }
+    fn record_step(&mut self, strict: bool, plan: Plan, elapsed: Duration) {
+        let Plan { workload, work, collision, refinement } = plan;
+        let Refinement { done: refinement, essential, cut } = refinement;
         let sample = Sample {
             counts: workload.counts(work.substeps, refinement),
             collision: collision.as_secs_f32(),
             solve: elapsed.saturating_sub(collision).as_secs_f32(),
         };
-        let total = refinement.saturating_add(stats.cut_refinement);
+        let total = refinement.saturating_add(cut);
         self.governor.learn(sample, Demand { essential, total });
         self.last_workload = Some(workload);
 
         let spent = &mut self.spent;
+        let cut_substeps = workload.wanted.substeps.saturating_sub(work.substeps.max(1));
         spent.before_solve += collision;
-        spent.cut_substeps = spent.cut_substeps.saturating_add(stats.cut_substeps);
-        spent.cut_refinement = spent.cut_refinement.saturating_add(stats.cut_refinement);
+        spent.cut_substeps = spent.cut_substeps.saturating_add(cut_substeps);
+        spent.cut_refinement = spent.cut_refinement.saturating_add(cut);
         let overrun = essential.saturating_sub(work.refinement);
         spent.essential_overrun = spent.essential_overrun.saturating_add(overrun);
 
@@ -154,14 +152,14 @@ pub(crate) fn should_step(world: &mut World, tick: Duration) -> bool {
 /// frame's time.
 pub(crate) fn plan(
     mut frame: ResMut<FrameBudget>,
-    mut engine: ResMut<Engine>,
+    mut worlds: ResMut<Worlds>,
     clock: If<Res<PhysicsClock>>,
     log: Option<ResMut<WorkLog>>,
 ) {
     let Some(step @ Step { strict, waiting, .. }) = frame.step.take() else { return };
-    let wanted = Work::of(engine.settings());
+    let Some((wanted, size)) = share::combine(&worlds) else { return };
     let min_substeps = if strict { wanted.substeps.min(MIN_SUBSTEPS) } else { wanted.substeps };
-    let workload = Workload { size: engine.problem_size(), wanted, min_substeps };
+    let workload = Workload { size, wanted, min_substeps };
 
     let collision = clock.now().saturating_sub(frame.started);
     let mut work = frame
@@ -171,21 +169,30 @@ pub(crate) fn plan(
         work = log.next_recorded().flatten().unwrap_or(work);
         log.advance(Some(work));
     }
-    engine.limit_work(work);
-    frame.step = Some(Step { plan: Some(Plan { workload, work, collision }), ..step });
+    share::share_out(&mut worlds, work, wanted);
+    let plan = Plan { workload, work, collision, refinement: default() };
+    frame.step = Some(Step { plan: Some(plan), ..step });
+}
+
+/// Runs at the end of a step, and notes the refinement that it had.
+pub(crate) fn count_work(mut frame: ResMut<FrameBudget>, mut worlds: ResMut<Worlds>) {
+    let refinement = share::count_refinement(&mut worlds);
+    if let Some(Step { plan: Some(plan), .. }) = &mut frame.step {
+        plan.refinement = refinement;
+    }
 }
 
 /// Adds this run of the physics systems to the account, and publishes the account in `SolverStats`.
 pub(crate) fn stop_clock(
     mut frame: ResMut<FrameBudget>,
-    mut stats: If<ResMut<SolverStats>>,
+    (worlds, mut stats): (Res<Worlds>, AllStats),
     clock: If<Res<PhysicsClock>>,
     mut messages: If<MessageWriter<PhysicsOverload>>,
 ) {
     let elapsed = clock.now().saturating_sub(frame.started);
     frame.spent.used += elapsed;
     if let Some(Step { strict, plan: Some(plan), .. }) = frame.step.take() {
-        frame.record_step(strict, plan, elapsed, &stats);
+        frame.record_step(strict, plan, elapsed);
     }
     if frame.spent.steps + frame.spent.cut_steps == 0 {
         return;
@@ -194,5 +201,5 @@ pub(crate) fn stop_clock(
     if std::mem::replace(&mut frame.spent.overloaded, overloaded) != overloaded {
         messages.write(if overloaded { PhysicsOverload::Began } else { PhysicsOverload::Ended });
     }
-    stats.budget = frame.spent;
+    stats.edit(worlds.states.iter(), |_, stats| stats.budget = frame.spent);
 }

@@ -7,13 +7,16 @@
 mod frame;
 mod governor;
 mod log;
+mod share;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bevy::platform::time::Instant;
 use bevy::prelude::*;
-pub(crate) use frame::{FrameBudget, begin_frame, plan, should_step, start_clock, stop_clock};
+pub(crate) use frame::{
+    FrameBudget, begin_frame, count_work, plan, should_step, start_clock, stop_clock,
+};
 pub use log::WorkLog;
 
 /// The time that physics may take in a frame, over all the frame's steps, and which work is cut to

@@ -1,20 +1,21 @@
-//! The resources that apply to all bodies, and [`apply`], the system that copies the changed ones
-//! into the engine before each run of physics. It also sets the engine's thread pool, and reports
-//! bad values to [`Faults`].
+//! The settings of the default world, which are resources. [`sub_world`] has those of other worlds,
+//! and [`apply`](mod@apply) copies both into the engines before each run of physics.
 
+mod apply;
 #[cfg(feature = "papers")]
 mod recorder;
+mod sub_world;
 
+pub(crate) use apply::{DefaultMaterials, apply};
 use bevy::prelude::*;
 #[cfg(feature = "papers")]
 pub use cairn_physics::{Arithmetic, Paper};
-use cairn_physics::{Error, Settings, SimdLevel, Spring};
+use cairn_physics::{Settings, SimdLevel, Spring};
 #[cfg(feature = "papers")]
 pub use recorder::ProblemRecorder;
+pub use sub_world::{SubWorld, WorldSolverConfig};
 
 use crate::collider::{Friction, Restitution};
-use crate::engine::{Engine, Pool};
-use crate::error::Faults;
 
 /// The acceleration of gravity on every dynamic body, in m/s². The default is 9.81 along −Y.
 #[derive(Resource, Clone, Copy, Debug, PartialEq, Reflect)]
@@ -169,45 +170,3 @@ impl Default for SolverConfig {
 /// the overlay need not change the game's [`SolverConfig`].
 #[derive(Resource, Default, PartialEq)]
 pub(crate) struct MeasureAccuracy(pub bool);
-
-/// Hands each changed resource to the engine separately, so that a bad one leaves its last good
-/// value and does not hold up the others.
-pub(crate) fn apply(
-    mut engine: ResMut<Engine>,
-    mut faults: ResMut<Faults>,
-    (gravity, substeps, sleep): (If<Res<Gravity>>, If<Res<SubstepCount>>, If<Res<TimeToSleep>>),
-    (config, wanted): (If<Res<SolverConfig>>, Res<MeasureAccuracy>),
-) {
-    let mut set = |name, changed: bool, edit: &dyn Fn(&mut Settings)| {
-        if changed {
-            let mut settings = engine.settings().clone();
-            edit(&mut settings);
-            faults.check_setting(name, engine.set_settings(settings));
-        }
-    };
-    set("Gravity", gravity.is_changed(), &|settings| settings.gravity = gravity.0.0);
-    set("SubstepCount", substeps.is_changed(), &|settings| settings.substeps = substeps.0.0);
-    set("TimeToSleep", sleep.is_changed(), &|settings| settings.time_to_sleep = sleep.0.0);
-    set("SolverConfig", config.is_changed() || wanted.is_changed(), &|settings| {
-        settings.iterations = config.iterations;
-        settings.contact_spring = config.contact_spring;
-        settings.joint_spring = config.joint_spring;
-        settings.max_push_speed = config.max_push_speed;
-        settings.refinement_work = if config.refinement { config.refinement_work } else { 0 };
-        settings.measure_accuracy = config.measure_accuracy || wanted.0;
-        settings.max_simd_level = config.max_simd_level;
-        #[cfg(feature = "papers")]
-        {
-            settings.paper = config.paper;
-        }
-    });
-    if config.is_changed() {
-        let pool = match config.max_threads {
-            Some(0) => Err(Error::invalid("max_threads", 0, "one or more")),
-            limit => Ok(Pool::new(limit)),
-        };
-        if let Some(pool) = faults.check_setting("SolverConfig::max_threads", pool) {
-            engine.set_executor(pool);
-        }
-    }
-}

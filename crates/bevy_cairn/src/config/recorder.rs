@@ -5,9 +5,9 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::ccp::ProblemFile;
 
-use crate::engine::Engine;
+use crate::worlds::Worlds;
 
-/// Exports the cone complementarity problem of a step, with the engine's own solution. Needs the
+/// Exports the cone complementarity problem of a step of the default world, with the engine's own solution. Needs the
 /// feature `papers`.
 ///
 /// ```
@@ -26,18 +26,18 @@ use crate::engine::Engine;
 /// ```
 #[derive(SystemParam)]
 pub struct ProblemRecorder<'w> {
-    engine: ResMut<'w, Engine>,
+    worlds: ResMut<'w, Worlds>,
 }
 
 impl ProblemRecorder<'_> {
     /// Makes the next step record its problem. Recording changes no result.
     pub fn request(&mut self) {
-        self.engine.record_problem();
+        self.worlds.states.default.engine.record_problem();
     }
 
     /// Takes the recorded problem, once the step has run. See
     /// [`cairn_physics::World::take_problem`] for what it holds.
     pub fn take(&mut self) -> Option<ProblemFile> {
-        self.engine.take_problem()
+        self.worlds.states.default.engine.take_problem()
     }
 }

@@ -5,8 +5,8 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{Contact, ContactManifold, ContactPoint};
 
-use crate::engine::{Engine, entity};
-use crate::registry::Registry;
+use crate::engine::entity;
+use crate::worlds::{InWorld, WorldState, Worlds};
 
 /// A system parameter that reads which colliders touch as of the last step, asleep or awake. The
 /// colliders need no extra component.
@@ -26,15 +26,15 @@ use crate::registry::Registry;
 /// ```
 #[derive(SystemParam)]
 pub struct Collisions<'w> {
-    engine: Res<'w, Engine>,
-    registry: Res<'w, Registry>,
+    worlds: Res<'w, Worlds>,
 }
 
 impl Collisions<'_> {
     /// The contact between two colliders if they touch, with `entity1` as `collider1`.
     pub fn get(&self, entity1: Entity, entity2: Entity) -> Option<ContactPair> {
-        let colliders = [self.registry.collider(entity1)?, self.registry.collider(entity2)?];
-        Some(ContactPair::take(&mut self.engine.contact_between(colliders)?)?.with_first(entity1))
+        let WorldState { engine, registry, .. } = self.worlds.of(entity1)?;
+        let colliders = [registry.collider(entity1)?, registry.collider(entity2)?];
+        Some(ContactPair::take(&mut engine.contact_between(colliders)?)?.with_first(entity1))
     }
 
     /// Whether two colliders touch.
@@ -42,14 +42,22 @@ impl Collisions<'_> {
         self.get(entity1, entity2).is_some()
     }
 
-    /// Iterates over every pair of colliders that touch.
+    /// Iterates over every pair of colliders that touch in the default world.
     pub fn iter(&self) -> impl Iterator<Item = ContactPair> + use<> {
-        self.engine.contacts().into_iter().filter_map(|mut contact| ContactPair::take(&mut contact))
+        self.iter_in(InWorld::Default)
+    }
+
+    /// Iterates over every pair of colliders that touch in one world.
+    pub fn iter_in(&self, world: InWorld) -> impl Iterator<Item = ContactPair> + use<> {
+        let contacts = self.worlds.states.get(world).map(|world| world.engine.contacts());
+        contacts.into_iter().flatten().filter_map(|mut contact| ContactPair::take(&mut contact))
     }
 
     /// Iterates over the contacts of one collider, which is `collider1` in each pair.
     pub fn collisions_with(&self, entity: Entity) -> impl Iterator<Item = ContactPair> + use<> {
-        let contacts = self.registry.collider(entity).map(|id| self.engine.contacts_of(id));
+        let world = self.worlds.of(entity);
+        let contacts =
+            world.and_then(|it| Some(it.engine.contacts_of(it.registry.collider(entity)?)));
         let pairs = contacts
             .into_iter()
             .flatten()

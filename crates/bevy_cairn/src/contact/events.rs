@@ -3,12 +3,12 @@
 
 use bevy::ecs::entity::EntityHashSet;
 use bevy::ecs::entity_disabling::Disabled;
-use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
-use cairn_physics::{ColliderId, ContactChange, ContactSide, Impact};
+use cairn_physics::{ContactChange, ContactSide, Impact};
 
 use crate::contact::Collisions;
-use crate::engine::{Engine, entity};
+use crate::engine::entity;
+use crate::worlds::{WorldState, Worlds};
 
 /// Makes this collider's contacts send [`CollisionStart`] and [`CollisionEnd`].
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
@@ -136,56 +136,53 @@ pub struct CollisionImpact {
     pub materials: [Option<u8>; 2],
 }
 
-/// For each contact whose start was sent, which of its two colliders had events enabled. The end
-/// goes to the same colliders, even if their components have changed.
-#[derive(Resource, Clone, Default)]
-pub(crate) struct ReportedContacts(pub HashMap<[ColliderId; 2], [bool; 2]>);
-
 /// Sends the step's [`CollisionStart`]s and [`CollisionEnd`]s, and updates [`CollidingEntities`].
 pub(crate) fn report_contacts(
-    engine: Res<Engine>,
-    mut reported: ResMut<ReportedContacts>,
+    mut worlds: ResMut<Worlds>,
     listeners: Query<(), With<CollisionEventsEnabled>>,
     mut sets: Query<&mut CollidingEntities, Allow<Disabled>>,
     (mut starts, mut ends): (If<MessageWriter<CollisionStart>>, If<MessageWriter<CollisionEnd>>),
     mut commands: Commands,
 ) {
-    for event in engine.contact_events() {
-        let ([a, b], key) = (event.sides, event.sides.map(|side| side.collider));
-        // The contact as each collider sees it, with that collider as `collider1`.
-        let Some(views) = CollisionStart::between(a, b).zip(CollisionStart::between(b, a)) else {
-            continue;
-        };
-        let (views, started) = (<[_; 2]>::from(views), event.change == ContactChange::Started);
-        for view in views {
-            if let Ok(mut set) = sets.get_mut(view.collider1) {
-                if started {
-                    set.insert(view.collider2)
-                } else {
-                    set.remove(&view.collider2)
-                };
+    for WorldState { engine, reported, .. } in worlds.stepping_mut() {
+        for event in engine.contact_events() {
+            let ([a, b], key) = (event.sides, event.sides.map(|side| side.collider));
+            // The contact as each collider sees it, with that collider as `collider1`.
+            let Some(views) = CollisionStart::between(a, b).zip(CollisionStart::between(b, a))
+            else {
+                continue;
+            };
+            let (views, started) = (<[_; 2]>::from(views), event.change == ContactChange::Started);
+            for view in views {
+                if let Ok(mut set) = sets.get_mut(view.collider1) {
+                    if started {
+                        set.insert(view.collider2)
+                    } else {
+                        set.remove(&view.collider2)
+                    };
+                }
             }
-        }
 
-        let listens = match started {
-            true => views.map(|view| listeners.contains(view.collider1)),
-            false => reported.0.remove(&key).unwrap_or_default(),
-        };
-        let recipients = [(a, b), (b, a)]
-            .into_iter()
-            .zip(listens)
-            .filter_map(|(sides, listens)| listens.then_some(sides));
-        if started && listens.contains(&true) {
-            reported.0.insert(key, listens);
-            starts.write(views[0]);
-            recipients
-                .filter_map(|(a, b)| CollisionStart::between(a, b))
-                .for_each(|start| commands.trigger(start));
-        } else if listens.contains(&true) {
-            ends.write_batch(CollisionEnd::between(a, b));
-            recipients
-                .filter_map(|(a, b)| CollisionEnd::between(a, b))
-                .for_each(|end| commands.trigger(end));
+            let listens = match started {
+                true => views.map(|view| listeners.contains(view.collider1)),
+                false => reported.remove(&key).unwrap_or_default(),
+            };
+            let recipients = [(a, b), (b, a)]
+                .into_iter()
+                .zip(listens)
+                .filter_map(|(sides, listens)| listens.then_some(sides));
+            if started && listens.contains(&true) {
+                reported.insert(key, listens);
+                starts.write(views[0]);
+                recipients
+                    .filter_map(|(a, b)| CollisionStart::between(a, b))
+                    .for_each(|start| commands.trigger(start));
+            } else if listens.contains(&true) {
+                ends.write_batch(CollisionEnd::between(a, b));
+                recipients
+                    .filter_map(|(a, b)| CollisionEnd::between(a, b))
+                    .for_each(|end| commands.trigger(end));
+            }
         }
     }
 }
@@ -202,12 +199,14 @@ pub(crate) fn fill_new_colliding_entities(
 
 /// Sends the step's [`CollisionImpact`]s.
 pub(crate) fn report_impacts(
-    engine: Res<Engine>,
+    worlds: Res<Worlds>,
     thresholds: Query<&ImpactThreshold>,
     mut messages: If<MessageWriter<CollisionImpact>>,
     mut commands: Commands,
 ) {
-    for impact @ &Impact { sides: [a, b], point, normal, speed, impulse, .. } in engine.impacts() {
+    for impact @ &Impact { sides: [a, b], point, normal, speed, impulse, .. } in
+        worlds.stepping().flat_map(|it| it.engine.impacts())
+    {
         let [first, second] = impact.materials;
         let view = |a, b, normal, materials| {
             let CollisionStart { collider1, collider2, body1, body2 } =

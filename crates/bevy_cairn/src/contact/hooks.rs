@@ -7,8 +7,8 @@ use bevy::prelude::*;
 use cairn_physics::Contact;
 
 use super::ContactPair;
-use crate::engine::Engine;
 use crate::error::{FaultKind, Faults};
+use crate::worlds::{InWorld, Worlds};
 
 /// Filters and modifies the contacts of colliders that have [`ActiveCollisionHooks`].
 ///
@@ -78,15 +78,15 @@ pub(crate) enum HookDecision {
 /// Calls the hooks for each contact that asks for them. This system only reads the engine, so that
 /// the hooks may read it too.
 pub(crate) fn run_hooks<H: CollisionHooks + 'static>(
-    engine: Res<Engine>,
+    worlds: Res<Worlds>,
     hooks: StaticSystemParam<H>,
     active: Query<&ActiveCollisionHooks>,
     mut commands: Commands,
-) -> Vec<HookDecision>
+) -> Vec<(InWorld, HookDecision)>
 where
     for<'w, 's> SystemParamItem<'w, 's, H>: CollisionHooks,
 {
-    let decide = |mut contact: Contact| {
+    let mut decide = |mut contact: Contact| {
         let mut pair = ContactPair::take(&mut contact)?;
         let colliders = [pair.collider1, pair.collider2];
         let requester_of = |hook| {
@@ -109,17 +109,23 @@ where
             HookDecision::Reject(contact)
         })
     };
-    engine.contacts_for_review().into_iter().filter_map(decide).collect()
+    let mut decisions = Vec::new();
+    for world in worlds.stepping() {
+        let own = world.engine.contacts_for_review().into_iter().filter_map(&mut decide);
+        decisions.extend(own.map(|decision| (world.name, decision)));
+    }
+    decisions
 }
 
 /// Writes the hooks' decisions to the engine, and reports the modifications that it refuses.
 pub(crate) fn apply_decisions(
-    In(decisions): In<Vec<HookDecision>>,
-    mut engine: ResMut<Engine>,
+    In(decisions): In<Vec<(InWorld, HookDecision)>>,
+    mut worlds: ResMut<Worlds>,
     mut faults: ResMut<Faults>,
 ) {
     let mut refused = bevy::ecs::entity::EntityHashSet::new();
-    for decision in &decisions {
+    for (world, decision) in &decisions {
+        let Some(engine) = worlds.states.get_mut(*world).map(|it| &mut it.engine) else { continue };
         match decision {
             HookDecision::Reject(contact) => engine.reject_contact(contact),
             HookDecision::Amend(contact, requester) => {
@@ -131,5 +137,6 @@ pub(crate) fn apply_decisions(
         }
     }
     // Forget the faults that did not recur in this step, so that a new one is reported.
-    faults.retain(FaultKind::Hook, |entity| refused.contains(&entity));
+    let stands_still = |entity| worlds.stepping_of(entity).is_none();
+    faults.retain(FaultKind::Hook, |entity| refused.contains(&entity) || stands_still(entity));
 }

@@ -7,10 +7,9 @@
 use bevy::prelude::*;
 
 use super::DebugGizmos;
-use crate::engine::Engine;
 use crate::math::rotation_arc;
 use crate::prelude::*;
-use crate::registry::Registry;
+use crate::worlds::Worlds;
 
 /// The length of the arrow of a row, in metres.
 const ARROW_LENGTH: f32 = 0.25;
@@ -20,15 +19,14 @@ const ARROW_LENGTH: f32 = 0.25;
 /// that only turns the body gets a circle about its axis.
 pub(super) fn draw(
     mut gizmos: DebugGizmos,
-    engine: Res<Engine>,
-    registry: Res<Registry>,
+    worlds: Res<Worlds>,
     owners: Query<&CustomConstraints>,
 ) {
     let Some(color) = gizmos.config_ext.joint_anchor_color else { return };
     for constraint in owners.iter().flat_map(|custom| &custom.constraints) {
         for (side, participant) in constraint.participants.into_iter().enumerate() {
             let Participant::Body(entity) = participant else { continue };
-            let Some(body) = registry.body(entity).and_then(|id| engine.body(id)) else { continue };
+            let Some(body) = worlds.body(entity) else { continue };
             let local_center =
                 constraint.anchors[side].unwrap_or(body.mass_properties().center).into();
             let center = Vec3::from(body.pose().transform_point(local_center));

@@ -7,9 +7,8 @@ use bevy::prelude::*;
 use cairn_physics::{Coordinate, Pose, Rule};
 
 use super::DebugGizmos;
-use crate::engine::Engine;
 use crate::prelude::*;
-use crate::registry::Registry;
+use crate::worlds::Worlds;
 
 /// The radius of the arcs that show angles, in metres.
 const ARC_RADIUS: f32 = 0.35;
@@ -17,8 +16,7 @@ const ARC_RADIUS: f32 = 0.35;
 /// Draws every enabled joint, except one that physics has yet to complete from its bodies' poses.
 pub(super) fn draw(
     mut gizmos: DebugGizmos,
-    engine: Res<Engine>,
-    registry: Res<Registry>,
+    worlds: Res<Worlds>,
     joints: Query<&Joint, Without<JointDisabled>>,
 ) {
     let &PhysicsGizmos { joint_anchor_color, joint_separation_color, joint_limit_color, .. } =
@@ -26,7 +24,7 @@ pub(super) fn draw(
     if joint_anchor_color.or(joint_separation_color).or(joint_limit_color).is_none() {
         return;
     }
-    let pose = |entity| Some(engine.body(registry.body(entity)?)?.pose());
+    let pose = |entity| Some(worlds.body(entity)?.pose());
     for joint in joints.iter().filter(|joint| !joint.needs_body_poses()) {
         let (Some(first), Some(second), Ok(desc)) =
             (pose(joint.body1), pose(joint.body2), joint.describe(default()))

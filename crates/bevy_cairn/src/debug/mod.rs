@@ -12,9 +12,9 @@ use bevy::prelude::*;
 use cairn_physics::{BodyKind, BodyRef, Pose};
 pub use config::{ContactGizmoScale, DebugRender, PhysicsGizmos};
 
-use crate::engine::{Engine, entity};
+use crate::engine::entity;
 use crate::prelude::*;
-use crate::registry::Registry;
+use crate::worlds::{WorldState, Worlds};
 
 /// Draws shapes, contacts and their forces, joints and their limits, bounds, sleep, islands and
 /// casters, as [`PhysicsGizmos`] and the overlay's switches say. Needs the feature `debug-plugin`.
@@ -28,7 +28,7 @@ impl Plugin for PhysicsDebugPlugin {
         let draw = (colliders, axes, islands, contacts, joints::draw, custom::draw, casters);
         app.init_gizmo_group::<PhysicsGizmos>().register_type::<DebugRender>().add_systems(
             PostUpdate,
-            draw.after(PhysicsSystems::Last).run_if(resource_exists::<Engine>.and_then(enabled)),
+            draw.after(PhysicsSystems::Last).run_if(resource_exists::<Worlds>.and_then(enabled)),
         );
     }
 
@@ -63,10 +63,9 @@ fn draw_box(gizmos: &mut DebugGizmos, ColliderAabb { min, max }: ColliderAabb, c
 }
 
 /// Draws the outline and the bounding box of each collider that is not disabled.
-fn colliders(mut gizmos: DebugGizmos, engine: Res<Engine>, own: Query<&DebugRender>) {
-    for collider in
-        engine.colliders().filter(|collider| collider.desc().role != cairn_physics::Role::Inert)
-    {
+fn colliders(mut gizmos: DebugGizmos, worlds: Res<Worlds>, own: Query<&DebugRender>) {
+    let all = worlds.states.iter().flat_map(|world| world.engine.colliders());
+    for collider in all.filter(|collider| collider.desc().role != cairn_physics::Role::Inert) {
         let (style, shape) =
             (style(&gizmos, &own, collider.desc().user_data), &collider.desc().shape);
         if let Some(color) =
@@ -88,16 +87,13 @@ fn colliders(mut gizmos: DebugGizmos, engine: Res<Engine>, own: Query<&DebugRend
 /// Draws each body's axes at its centre of mass.
 fn axes(
     mut gizmos: DebugGizmos,
-    engine: Res<Engine>,
-    registry: Res<Registry>,
+    worlds: Res<Worlds>,
     bodies: Query<(Entity, &ComputedCenterOfMass)>,
     own: Query<&DebugRender>,
 ) {
     for (entity, center) in &bodies {
         let style = style(&gizmos, &own, entity.to_bits());
-        let Some((lengths, body)) =
-            style.axis_lengths.zip(registry.body(entity).and_then(|id| engine.body(id)))
-        else {
+        let Some((lengths, body)) = style.axis_lengths.zip(worlds.body(entity)) else {
             continue;
         };
         let origin = Vec3::from(body.pose().transform_point(center.0.into()));
@@ -112,15 +108,17 @@ fn axes(
 }
 
 /// Draws a box around the colliders of each island.
-fn islands(mut gizmos: DebugGizmos, engine: Res<Engine>) {
+fn islands(mut gizmos: DebugGizmos, worlds: Res<Worlds>) {
     let Some(color) = gizmos.config_ext.island_color else { return };
     let (mut islands, style) = (BTreeMap::new(), DebugRender::from(gizmos.config_ext));
-    for collider in
-        engine.colliders().filter(|collider| collider.body().desc().kind == BodyKind::Dynamic)
+    let all = (0..).zip(worlds.states.iter());
+    let all = all.flat_map(|(index, it)| it.engine.colliders().map(move |it| (index, it)));
+    for (world, collider) in
+        all.filter(|(_, collider)| collider.body().desc().kind == BodyKind::Dynamic)
     {
         let ([min, max], body) = (collider.desc().shape.bounds(collider.pose()), collider.body());
         let (bounds, _) = islands
-            .entry(body.island())
+            .entry((world, body.island()))
             .or_insert((ColliderAabb::INVALID, sleep_tinted(color, &style, body)));
         *bounds = bounds.merged(ColliderAabb { min, max });
     }
@@ -128,13 +126,17 @@ fn islands(mut gizmos: DebugGizmos, engine: Res<Engine>) {
 }
 
 /// Draws a cross at each contact point, and an arrow along its normal.
-fn contacts(mut gizmos: DebugGizmos, collisions: Collisions, engine: Res<Engine>) {
+fn contacts(mut gizmos: DebugGizmos, collisions: Collisions, worlds: Res<Worlds>) {
     let &PhysicsGizmos { contact_point_color, contact_normal_color, contact_normal_scale, .. } =
         gizmos.config_ext;
     if contact_point_color.or(contact_normal_color).is_none() {
         return;
     }
-    for manifold in collisions.iter().flat_map(|pair| pair.manifolds) {
+    let manifolds_of = |world: &WorldState| {
+        let (pairs, dt) = (collisions.iter_in(world.name), world.engine.timestep());
+        pairs.flat_map(|pair| pair.manifolds).map(move |manifold| (manifold, dt))
+    };
+    for (manifold, dt) in worlds.states.iter().flat_map(manifolds_of) {
         for point in &manifold.points {
             if let Some(color) = contact_point_color {
                 gizmos.cross(
@@ -145,9 +147,7 @@ fn contacts(mut gizmos: DebugGizmos, collisions: Collisions, engine: Res<Engine>
             }
             let length = match contact_normal_scale {
                 ContactGizmoScale::Constant(length) => length,
-                ContactGizmoScale::Scaled(scale) => {
-                    scale * point.normal_impulse / engine.timestep()
-                }
+                ContactGizmoScale::Scaled(scale) => scale * point.normal_impulse / dt,
             };
             if let Some(color) = contact_normal_color.filter(|_| length > 0.0) {
                 gizmos.arrow(point.point, point.point + manifold.normal * length, color);

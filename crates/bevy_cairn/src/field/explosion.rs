@@ -1,14 +1,10 @@
-//! Explosions. The command [`Explosion`] queues a blast in a resource. At the start of the next
-//! step [`detonate`] has the engine apply it to the bodies as impulses, and reports a bad one to
-//! [`Faults`].
+//! The command that sets off an explosion. The blast waits in its world until that next steps.
 
-use bevy::math::DVec3;
 use bevy::prelude::*;
-use cairn_physics::WorldPoint;
 
 use crate::collider::LayerMask;
-use crate::engine::Engine;
 use crate::error::Faults;
+use crate::worlds::{InWorld, WorldState, Worlds, no_such_world};
 
 /// A command that sets off a blast at the start of the next step. It pushes each dynamic body in
 /// proportion to the area that faces the blast, and walls and other bodies shelter what is behind
@@ -41,13 +37,16 @@ pub struct Explosion {
     pub mask: LayerMask,
     /// The layers of the colliders that shelter what is behind them. By default all.
     pub blockers: LayerMask,
+    /// The world that the blast is in.
+    pub world: InWorld,
 }
 
 impl Explosion {
     /// Creates a blast that everything feels, and that everything blocks.
     pub fn new(center: Vec3, radius: f32, impulse: f32) -> Self {
         let max_speed = cairn_physics::Explosion::new(default(), radius, impulse).max_speed;
-        Self { center, radius, impulse, max_speed, mask: LayerMask::ALL, blockers: LayerMask::ALL }
+        let (mask, blockers) = (LayerMask::ALL, LayerMask::ALL);
+        Self { center, radius, impulse, max_speed, mask, blockers, world: InWorld::Default }
     }
 
     /// Sets the most speed that any point of a body gains.
@@ -64,35 +63,34 @@ impl Explosion {
     pub fn with_blockers(self, blockers: impl Into<LayerMask>) -> Self {
         Self { blockers: blockers.into(), ..self }
     }
+
+    /// Sets the world that the blast is in.
+    pub fn in_world(self, world: impl Into<InWorld>) -> Self {
+        Self { world: world.into(), ..self }
+    }
 }
 
 impl Command for Explosion {
     type Out = ();
 
     fn apply(self, world: &mut World) {
-        if let Some(origin) = world.get_resource::<Engine>().map(|engine| engine.origin().0) {
-            world.get_resource_or_init::<PendingExplosions>().0.push((origin, self));
+        let Some(mut worlds) = world.get_resource_mut::<Worlds>() else { return };
+        let Self { center, radius, impulse, max_speed, mask, blockers, .. } = self;
+        let mut blast =
+            cairn_physics::Explosion::new(worlds.origin() + center.into(), radius, impulse);
+        (blast.max_speed, blast.mask, blast.blockers) = (max_speed, mask.0, blockers.0);
+        match worlds.states.get_mut(self.world) {
+            Some(state) => state.explosions.push(blast),
+            None => world.resource_mut::<Faults>().refuse("Explosion", no_such_world(self.world)),
         }
     }
 }
 
-/// The explosions of the next step. Each is paired with the floating origin as it was when the
-/// blast was queued, since its centre is relative to that. Snapshots store this type by name.
-#[derive(Resource, Clone, Default, Reflect)]
-pub(crate) struct PendingExplosions(Vec<(DVec3, Explosion)>);
-
-/// Sets off the pending explosions.
-pub(crate) fn detonate(
-    mut pending: ResMut<PendingExplosions>,
-    mut engine: ResMut<Engine>,
-    mut faults: ResMut<Faults>,
-) {
-    for (origin, Explosion { center, radius, impulse, max_speed, mask, blockers }) in
-        pending.0.drain(..)
-    {
-        let mut blast =
-            cairn_physics::Explosion::new(WorldPoint(origin) + center.into(), radius, impulse);
-        (blast.max_speed, blast.mask, blast.blockers) = (max_speed, mask.0, blockers.0);
-        engine.explode(&blast).unwrap_or_else(|cause| faults.refuse("Explosion", cause));
+/// Sets off the explosions that wait in the worlds that take a step.
+pub(crate) fn detonate(mut worlds: ResMut<Worlds>, mut faults: ResMut<Faults>) {
+    for WorldState { engine, explosions, .. } in worlds.stepping_mut() {
+        for blast in explosions.drain(..) {
+            engine.explode(&blast).unwrap_or_else(|cause| faults.refuse("Explosion", cause));
+        }
     }
 }

@@ -9,7 +9,7 @@ mod water;
 use bevy::prelude::*;
 use cairn_physics::{Effect, GravityLaw};
 pub use explosion::Explosion;
-pub(crate) use explosion::{PendingExplosions, detonate};
+pub(crate) use explosion::detonate;
 pub use query::FieldQuery;
 pub use water::{Water, Wave, WaveFunction};
 

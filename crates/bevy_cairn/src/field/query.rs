@@ -4,8 +4,7 @@
 use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 
-use crate::engine::Engine;
-use crate::registry::Registry;
+use crate::worlds::{InWorld, WorldState, Worlds};
 
 /// A system parameter that tells the gravity and the water at a place, as of the last run of physics.
 ///
@@ -21,28 +20,38 @@ use crate::registry::Registry;
 /// ```
 #[derive(SystemParam)]
 pub struct FieldQuery<'w> {
-    engine: Res<'w, Engine>,
-    registry: Res<'w, Registry>,
+    worlds: Res<'w, Worlds>,
 }
 
 impl FieldQuery<'_> {
     /// The acceleration of gravity at a point, in m/s². Every field counts, even one that its
     /// collision layers confine to some bodies.
     pub fn gravity_at(&self, point: Vec3) -> Vec3 {
-        self.engine.gravity_at(point)
+        self.gravity_in(InWorld::Default, point)
     }
 
     /// The acceleration of gravity where a body is, in m/s² and before its
     /// [`GravityScale`](crate::GravityScale). For any other entity it is [`Gravity`](crate::Gravity).
     pub fn gravity_on(&self, body: Entity) -> Vec3 {
-        self.registry
-            .body(body)
-            .map_or(self.engine.settings().gravity, |id| self.engine.gravity_on(id))
+        let Some(WorldState { engine, registry, .. }) = self.worlds.of(body) else {
+            return Vec3::ZERO;
+        };
+        registry.body(body).map_or(engine.settings().gravity, |id| engine.gravity_on(id))
     }
 
     /// How far a point is under the surface of water in metres, waves included. It is `None` out of
     /// the water.
     pub fn water_depth_at(&self, point: Vec3) -> Option<f32> {
-        self.engine.water_depth_at(point)
+        self.water_depth_in(InWorld::Default, point)
+    }
+
+    /// As [`gravity_at`](Self::gravity_at), in any world. It is zero if there is no such world.
+    pub fn gravity_in(&self, world: impl Into<InWorld>, point: Vec3) -> Vec3 {
+        self.worlds.states.get(world.into()).map_or(Vec3::ZERO, |it| it.engine.gravity_at(point))
+    }
+
+    /// As [`water_depth_at`](Self::water_depth_at), in any world.
+    pub fn water_depth_in(&self, world: impl Into<InWorld>, point: Vec3) -> Option<f32> {
+        self.worlds.states.get(world.into())?.engine.water_depth_at(point)
     }
 }

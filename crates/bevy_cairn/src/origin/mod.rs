@@ -12,9 +12,9 @@ use bevy::math::DVec3;
 use bevy::prelude::*;
 pub(crate) use rebase::move_origin;
 
-use crate::engine::Engine;
 use crate::error::Faults;
 use crate::schedule::check_idle;
+use crate::worlds::Worlds;
 
 /// A command that moves the origin to this point, in the coordinates of
 /// [`ExactPosition`](crate::ExactPosition). Keep the origin near the camera, since every `Transform`,
@@ -43,7 +43,7 @@ impl Command for MoveOrigin {
     type Out = ();
 
     fn apply(self, world: &mut World) {
-        if world.contains_resource::<Engine>()
+        if world.contains_resource::<Worlds>()
             && let Err(cause) = check_idle(world).and_then(|()| move_origin(world, self.0))
         {
             world.resource_mut::<Faults>().refuse("MoveOrigin", cause);
@@ -60,13 +60,13 @@ marker_component! {
 /// Tells where the [origin](MoveOrigin) is.
 #[derive(SystemParam)]
 pub struct PhysicsOrigin<'w> {
-    engine: Res<'w, Engine>,
+    worlds: Res<'w, Worlds>,
 }
 
 impl PhysicsOrigin<'_> {
     /// The exact position of the origin, which at first is zero.
     pub fn get(&self) -> DVec3 {
-        self.engine.origin().0
+        self.worlds.origin().0
     }
 
     /// The exact position of a point that is relative to the origin.

@@ -16,23 +16,24 @@ use cairn_physics::{Error, WorldPoint};
 use super::{IgnoreOrigin, OriginMoved};
 use crate::body::{BodyLink, ExactPosition, Position};
 use crate::collider::ColliderAabb;
-use crate::engine::Engine;
 use crate::joint::Joint;
 use crate::query::casters;
-use crate::registry::Registry;
 use crate::sync::{self, Hierarchy, Locator};
+use crate::worlds::Worlds;
 
 /// Moves the origin, unless `new` is out of range.
 pub(crate) fn move_origin(world: &mut World, new: DVec3) -> Result<(), Error> {
-    let moved = OriginMoved { old: world.resource::<Engine>().origin().0, new };
+    let moved = OriginMoved { old: world.resource::<Worlds>().origin().0, new };
     if moved.old == new {
         return Ok(());
     }
     // Before the origin moves, take in edits of `ExactPosition` and note where each entity is.
+    sync::assign_worlds(world);
     _ = world.run_system_cached(sync::read_exact_positions);
     let places = find_places(world);
     let current = world.run_system_cached(find_current_copies).unwrap_or_default();
-    world.resource_mut::<Engine>().set_origin(WorldPoint(new))?;
+    let states = &mut world.resource_mut::<Worlds>().into_inner().states;
+    states.iter_mut().try_for_each(|it| it.engine.set_origin(WorldPoint(new)))?;
 
     for place in places {
         place.rebase(&mut world.entity_mut(place.entity), moved);
@@ -57,7 +58,6 @@ struct Place {
 /// The places of all bodies and roots. It walks the archetypes, since no query sees every disabled
 /// entity.
 fn find_places(world: &World) -> Vec<Place> {
-    let locator = Locator { engine: world.resource(), registry: world.resource() };
     let place = |entity: EntityRef| {
         let (transform, link) = (entity.get::<Transform>()?, entity.get::<BodyLink>());
         let is_root = !entity.contains::<ChildOf>() && !entity.contains::<IgnoreOrigin>();
@@ -73,6 +73,7 @@ fn find_places(world: &World) -> Vec<Place> {
             (Some(link), _) if !(is_root && is_edited(link)) => link.position.0,
             _ => is_root.then_some(transform.translation)?,
         };
+        let locator = Locator::of(world.resource(), entity.id());
         let exact = locator.unround(entity.id(), rounded, entity.get());
         // A body below another entity is placed by that one until it is in the engine.
         let in_engine = locator.in_engine(entity.id());
@@ -150,13 +151,11 @@ struct CurrentCopies {
 
 fn find_current_copies(
     children: Query<(Entity, &BodyLink), (With<ChildOf>, Allow<Disabled>)>,
-    (hierarchy, registry): (Hierarchy, Res<Registry>),
+    (hierarchy, worlds): (Hierarchy, Res<Worlds>),
 ) -> CurrentCopies {
     let digests =
         children.iter().filter(|&(it, link)| link.parent_digest == hierarchy.parent_digest(it));
-    let samples = registry
-        .kinematic_targets
-        .iter()
+    let samples = (worlds.states.iter().flat_map(|world| &world.registry.kinematic_targets))
         .filter(|&(&it, target)| target.sampled_pose == hierarchy.pose_of(it));
     CurrentCopies {
         digests: digests.map(|(it, _)| it).collect(),
@@ -167,7 +166,7 @@ fn find_current_copies(
 fn renew_copies(
     In(CurrentCopies { digests, samples }): In<CurrentCopies>,
     mut links: Query<&mut BodyLink, Allow<Disabled>>,
-    (hierarchy, mut registry): (Hierarchy, ResMut<Registry>),
+    (hierarchy, mut worlds): (Hierarchy, ResMut<Worlds>),
 ) {
     for entity in digests {
         links
@@ -176,7 +175,9 @@ fn renew_copies(
             .for_each(|mut link| link.parent_digest = hierarchy.parent_digest(entity));
     }
     for entity in samples {
-        registry.kinematic_targets[&entity].sampled_pose = hierarchy.pose_of(entity);
+        let target =
+            worlds.of_mut(entity).and_then(|it| it.registry.kinematic_targets.get_mut(&entity));
+        target.into_iter().for_each(|target| target.sampled_pose = hierarchy.pose_of(entity));
     }
 }
 
@@ -186,13 +187,16 @@ fn rebase_joints_and_bounds(
     In(moved): In<OriginMoved>,
     mut joints: Query<(Entity, &mut Joint), Allow<Disabled>>,
     mut bounds: Query<&mut ColliderAabb>,
-    (engine, registry): (Res<Engine>, Res<Registry>),
+    worlds: Res<Worlds>,
 ) {
-    engine.colliders().for_each(|collider| sync::write_aabb(&mut bounds, collider));
+    let colliders = worlds.states.iter().flat_map(|world| world.engine.colliders());
+    colliders.for_each(|collider| sync::write_aabb(&mut bounds, collider));
     for (entity, mut joint) in &mut joints {
         // Pulley wheels are rounded from the engine's exact positions, so errors do not add up.
-        let wheels = registry.joints.get(&entity).and_then(|&(id, _)| engine.pulley_wheels(id));
-        let known = wheels.into_iter().flatten().map(|wheel| Vec3::from(wheel - engine.origin()));
+        let wheels = worlds
+            .of(entity)
+            .and_then(|it| it.engine.pulley_wheels(it.registry.joints.get(&entity)?.0));
+        let known = wheels.into_iter().flatten().map(|wheel| Vec3::from(wheel - worlds.origin()));
         let rebase = |point| {
             let nearest = |a: &Vec3, b: &Vec3| {
                 a.distance(moved.rebase(point)).total_cmp(&b.distance(moved.rebase(point)))

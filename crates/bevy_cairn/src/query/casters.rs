@@ -10,6 +10,7 @@ use cairn_physics::Pose;
 use crate::collider::Collider;
 use crate::query::{RayHitData, ShapeCastConfig, ShapeHitData, SpatialQuery, SpatialQueryFilter};
 use crate::sync::Hierarchy;
+use crate::worlds::{InWorld, Worlds};
 
 /// Casts a ray from its entity each time physics runs, and leaves what it finds in [`RayHits`].
 ///
@@ -164,10 +165,13 @@ macro_rules! caster {
 
             /// Stores the entity's present pose, and returns the caster and the filter to cast
             /// with.
-            fn update_frame(&mut self, entity: Entity, hierarchy: &Hierarchy) -> (&Self, Cow<'_, SpatialQueryFilter>) {
+            fn update_frame(&mut self, entity: Entity, world: InWorld, hierarchy: &Hierarchy) -> (&Self, Cow<'_, SpatialQueryFilter>) {
                 let Pose { position, rotation } = hierarchy.pose_of(entity);
                 self.frame = Isometry3d::new(position, rotation);
                 let mut filter = Cow::Borrowed(&self.query_filter);
+                if filter.world != world {
+                    filter.to_mut().world = world;
+                }
                 if self.ignore_self {
                     filter.to_mut().excluded_entities.insert(entity);
                     filter.to_mut().excluded_bodies.insert(entity);
@@ -267,10 +271,13 @@ pub(crate) fn cast(
     mut rays: Query<(Entity, &mut RayCaster, &mut RayHits)>,
     mut shapes: Query<(Entity, &mut ShapeCaster, &mut ShapeHits)>,
     spatial: SpatialQuery,
-    hierarchy: Hierarchy,
+    (worlds, hierarchy): (Res<Worlds>, Hierarchy),
 ) {
-    for (entity, mut caster, mut hits) in &mut rays {
-        let (caster, filter) = caster.bypass_change_detection().update_frame(entity, &hierarchy);
+    // A caster that is in no world looks in one that cannot exist, and finds nothing.
+    let world_of = |entity| worlds.homes.of(entity).unwrap_or(InWorld::Sub(Entity::PLACEHOLDER));
+    for (entity, mut caster, mut hits) in rays.iter_mut().filter(|it| !worlds.is_frozen(it.0)) {
+        let (caster, filter) =
+            caster.bypass_change_detection().update_frame(entity, world_of(entity), &hierarchy);
         let (origin, direction) = (caster.global_origin(), caster.global_direction());
         let cast = || {
             spatial.ray_hits(
@@ -284,8 +291,9 @@ pub(crate) fn cast(
         };
         hits.set_if_neq(RayHits(caster.enabled.then(cast).unwrap_or_default()));
     }
-    for (entity, mut caster, mut hits) in &mut shapes {
-        let (caster, filter) = caster.bypass_change_detection().update_frame(entity, &hierarchy);
+    for (entity, mut caster, mut hits) in shapes.iter_mut().filter(|it| !worlds.is_frozen(it.0)) {
+        let (caster, filter) =
+            caster.bypass_change_detection().update_frame(entity, world_of(entity), &hierarchy);
         let &ShapeCaster {
             max_distance, target_distance, ignore_origin_penetration, max_hits, ..
         } = caster;

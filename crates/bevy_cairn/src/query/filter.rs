@@ -6,6 +6,7 @@ use cairn_physics::{ColliderRef, Role};
 
 use crate::collider::{CollisionLayers, LayerMask};
 use crate::engine::entity;
+use crate::worlds::InWorld;
 
 /// Which colliders a spatial query can find. By default it finds every collider that is in any
 /// layer.
@@ -23,6 +24,11 @@ pub struct SpatialQueryFilter {
     pub excluded_bodies: EntityHashSet,
     /// Whether to pass through [`Sensor`](crate::Sensor)s.
     pub excludes_sensors: bool,
+    /// The world to look in. A ray or shape caster ignores this, and looks in its entity's world.
+    #[entities]
+    #[reflect(default)]
+    #[cfg_attr(feature = "serialize", serde(default))]
+    pub world: InWorld,
 }
 
 impl Default for SpatialQueryFilter {
@@ -38,6 +44,7 @@ impl SpatialQueryFilter {
         excluded_entities: EntityHashSet::new(),
         excluded_bodies: EntityHashSet::new(),
         excludes_sensors: false,
+        world: InWorld::Default,
     };
 
     /// Creates a filter that accepts only these layers.
@@ -63,6 +70,11 @@ impl SpatialQueryFilter {
     /// Replaces the bodies to pass through.
     pub fn with_excluded_bodies(self, bodies: impl IntoIterator<Item = Entity>) -> Self {
         Self { excluded_bodies: bodies.into_iter().collect(), ..self }
+    }
+
+    /// Replaces the world to look in. A query finds nothing in a world that does not exist.
+    pub fn in_world(self, world: impl Into<InWorld>) -> Self {
+        Self { world: world.into(), ..self }
     }
 
     /// Makes the query pass through sensors.

@@ -24,11 +24,13 @@ pub use picking::{
 };
 
 use crate::collider::{Collider, ColliderAabb};
-use crate::engine::Engine;
-use crate::registry::Registry;
+use crate::worlds::{InWorld, Worlds};
 
 /// A system parameter that finds colliders by rays, shapes and points. It sees the colliders as
 /// they were when physics last ran.
+///
+/// A query looks in the world that its [filter names](SpatialQueryFilter::in_world), which by default
+/// is the default world.
 ///
 /// A query that is not finite, or whose shape is invalid or a half-space, finds nothing. Lists of
 /// hits have one entry for each collider, the nearest first. A callback ends its query by returning
@@ -47,8 +49,7 @@ use crate::registry::Registry;
 /// ```
 #[derive(SystemParam)]
 pub struct SpatialQuery<'w, 's> {
-    engine: Res<'w, Engine>,
-    registry: Res<'w, Registry>,
+    worlds: Res<'w, Worlds>,
     /// Unused. It gives the type the two lifetimes that it has in Avian, so that ported code
     /// compiles.
     _state: Local<'s, ()>,
@@ -289,7 +290,12 @@ impl SpatialQuery<'_, '_> {
 
     /// The colliders that have a part whose bounding box overlaps `aabb`.
     pub fn aabb_intersections_with_aabb(&self, aabb: ColliderAabb) -> Vec<Entity> {
-        let hits = self.probe_all(&Probe::bounds(aabb.min, aabb.max), None);
+        self.aabb_intersections_in(InWorld::Default, aabb)
+    }
+
+    /// As [`aabb_intersections_with_aabb`](Self::aabb_intersections_with_aabb), in any world.
+    pub fn aabb_intersections_in(&self, world: InWorld, aabb: ColliderAabb) -> Vec<Entity> {
+        let hits = self.probe_all(world, &Probe::bounds(aabb.min, aabb.max), None);
         hits.into_iter().filter_map(FromHit::of).collect()
     }
 
@@ -347,7 +353,7 @@ impl SpatialQuery<'_, '_> {
     /// The velocity of a collider's body at a point of the world, in m/s. This includes the motion
     /// of a body whose `Transform` is animated.
     pub fn velocity_at(&self, collider: Entity, point: Vec3) -> Option<Vec3> {
-        Some(self.engine.collider(self.registry.collider(collider)?)?.body().velocity_at(point))
+        Some(self.worlds.of(collider)?.collider(collider)?.body().velocity_at(point))
     }
 
     /// The only call of the engine's `probe`, which is generic and would be compiled again for each
@@ -358,17 +364,21 @@ impl SpatialQuery<'_, '_> {
         filter: &SpatialQueryFilter,
         predicate: &dyn Fn(Entity) -> bool,
     ) -> Option<(ColliderRef<'_>, Hit)> {
-        self.engine.probe(probe, |collider| filter.accept(collider).is_some_and(predicate))
+        let engine = &self.worlds.states.get(filter.world)?.engine;
+        engine.probe(probe, |collider| filter.accept(collider).is_some_and(predicate))
     }
 
     /// The only call of the engine's `probe_all`, which is generic and would be compiled again for
     /// each caller.
     fn probe_all(
         &self,
+        world: InWorld,
         probe: &Probe,
         filter: Option<&SpatialQueryFilter>,
     ) -> Vec<(ColliderRef<'_>, Hit)> {
-        self.engine
+        let Some(world) = self.worlds.states.get(world) else { return Vec::new() };
+        world
+            .engine
             .probe_all(probe, |collider| filter.is_none_or(|it| it.accept(collider).is_some()))
     }
 
@@ -385,7 +395,7 @@ impl SpatialQuery<'_, '_> {
 
     /// The hit of a probe on each collider, the nearest first.
     fn all<T: FromHit>(&self, probe: Option<Probe>, filter: &SpatialQueryFilter) -> Vec<T> {
-        let hits = probe.map(|probe| self.probe_all(&probe, Some(filter)));
+        let hits = probe.map(|probe| self.probe_all(filter.world, &probe, Some(filter)));
         hits.into_iter().flatten().filter_map(T::of).collect()
     }
 

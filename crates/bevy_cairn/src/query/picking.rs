@@ -9,9 +9,9 @@ use bevy::picking::backend::{HitData, PointerHits};
 use bevy::prelude::*;
 
 use crate::collider::{ColliderOf, LayerMask};
-use crate::engine::Engine;
 use crate::limits::MAX_NESTING;
 use crate::query::{SpatialQuery, SpatialQueryFilter};
+use crate::worlds::Worlds;
 
 /// Lets Bevy's picking find colliders, so that they get `Pointer` events. Needs the feature
 /// `bevy_picking`.
@@ -61,7 +61,7 @@ impl Plugin for PhysicsPickingPlugin {
             .register_type::<(PhysicsPickingSettings, PhysicsPickable, PhysicsPickingFilter)>()
             .add_systems(
                 PreUpdate,
-                pick.in_set(PickingSystems::Backend).run_if(resource_exists::<Engine>),
+                pick.in_set(PickingSystems::Backend).run_if(resource_exists::<Worlds>),
             );
     }
 

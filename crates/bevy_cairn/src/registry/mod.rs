@@ -1,4 +1,4 @@
-//! The map from entities to the engine's bodies, colliders, joints, custom constraints and fields,
+//! One world's map from entities to its bodies, colliders, joints, custom constraints and fields,
 //! and the lists of entities that wait for work. An entity is *dirty* if the engine may not have
 //! its present components.
 //!
@@ -14,9 +14,9 @@ mod stored;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet, EntityIndexMap, EntityIndexSet};
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
-use cairn_physics::{BodyId, ColliderId, ConstraintId, FieldId, JointId, Shape};
+use cairn_physics::{BodyId, ColliderId, ConstraintId, FieldId, JointId, Shape, WorldPoint};
 pub(crate) use kinematic_target::{KinematicTarget, Phase};
-pub(crate) use moved_bodies::MovedBodySearch;
+pub(crate) use moved_bodies::{MovedBodies, MovedBodySearch};
 pub(crate) use stored::StoredRegistry;
 
 use crate::identity::PhysicsId;
@@ -25,7 +25,7 @@ use crate::identity::PhysicsId;
 ///
 /// No result may depend on entity ids. So each collection whose order matters is a list or an index
 /// map, in the order of its insertions and removals, or in that of `sort`.
-#[derive(Resource, Clone, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Registry {
     pub bodies: EntityHashMap<BodyId>,
     pub colliders: EntityHashMap<ColliderEntry>,
@@ -51,6 +51,12 @@ pub(crate) struct Registry {
     /// Entities whose `Transform` may now mean another place in the world, because they lost their
     /// parent, or were disabled or enabled.
     pub reparented: Vec<Entity>,
+    /// Entities that have gained a field or custom constraints since the last step, in order.
+    pub added: EntityIndexSet,
+    /// Bodies that the game may have moved while another world was stepped alone.
+    pub edited: EntityIndexSet,
+    /// The exact position of each body that has come from another world, until it is added here.
+    pub arrivals: EntityHashMap<WorldPoint>,
     /// Whether a body was removed from the engine, suspended or resumed, so that joints must be
     /// checked again.
     pub body_removed: bool,
@@ -59,12 +65,18 @@ pub(crate) struct Registry {
 
     /// Bodies whose `Transform` must be written although no step moved them.
     pub stale_transforms: Vec<Entity>,
-    /// How the systems that write results to the ECS find the bodies that the last step moved.
-    pub search: MovedBodySearch,
-    /// The bodies that the last step moved, if `search` is `ByList`.
-    pub stepped: Vec<Entity>,
     /// Bodies that the game has put somewhere else since physics last ran.
     pub teleported: Vec<Entity>,
+}
+
+/// A note that an entity has changed, by the list of the [`Registry`] that it goes in.
+#[derive(Clone, Copy)]
+pub(crate) enum Mark {
+    Dirty,
+    DirtySubtree,
+    DirtyJoint,
+    Reparented,
+    Added,
 }
 
 /// A collider that is in the engine.
@@ -112,13 +124,30 @@ impl Registry {
     }
 
     /// An entity's own body, or the static one that was made for its collider.
-    pub fn body_or_scenery(&self, entity: Entity) -> Option<BodyId> {
+    pub fn body_or_implicit_static(&self, entity: Entity) -> Option<BodyId> {
         let bodiless = || self.colliders.get(&entity).filter(|it| it.owner.is_none());
         self.body(entity).or_else(|| Some(bodiless()?.body))
     }
 
     pub fn collider(&self, entity: Entity) -> Option<ColliderId> {
         self.colliders.get(&entity).map(|entry| entry.id)
+    }
+
+    /// Whether the engine has a body, a collider or a joint of this entity.
+    pub fn knows(&self, entity: Entity) -> bool {
+        self.bodies.contains_key(&entity)
+            || self.colliders.contains_key(&entity)
+            || self.joints.contains_key(&entity)
+    }
+
+    pub fn mark(&mut self, entity: Entity, mark: Mark) {
+        match mark {
+            Mark::Dirty => _ = self.dirty.insert(entity),
+            Mark::DirtySubtree => _ = self.dirty_subtrees.insert(entity),
+            Mark::DirtyJoint => _ = self.dirty_joints.insert(entity),
+            Mark::Reparented => self.reparented.push(entity),
+            Mark::Added => _ = self.added.insert(entity),
+        }
     }
 
     /// Marks an entity's body, collider and joint as dirty, and the colliders of its descendants.

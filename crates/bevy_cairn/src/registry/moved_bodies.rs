@@ -19,16 +19,25 @@ pub(crate) enum MovedBodySearch {
     AllRows { threads: usize, rows: usize },
 }
 
+/// The bodies that the last step moved in any world, until their `Transform`s are written.
+#[derive(Resource, Default)]
+pub(crate) struct MovedBodies {
+    pub search: MovedBodySearch,
+    /// The bodies, if `search` is `ByList`.
+    pub listed: Vec<Entity>,
+}
+
 /// Waking a thread costs about as much as writing this many rows.
 const ROWS_PER_THREAD: usize = 1000;
 
 impl MovedBodySearch {
-    /// The faster search after a step with these statistics. Passing over all rows wins once more
-    /// than a quarter of the bodies are awake.
-    pub fn after(step: &StepStats) -> Self {
-        let threads = step.threads.min(step.awake_bodies / ROWS_PER_THREAD);
-        match 4 * step.awake_bodies > step.bodies {
-            true => Self::AllRows { threads, rows: step.bodies },
+    /// The faster search after steps with these statistics, in an app with `rows` bodies. Passing
+    /// over all rows wins once more than a quarter of them are awake.
+    pub fn after<'a>(stepped: impl Iterator<Item = &'a StepStats> + Clone, rows: usize) -> Self {
+        let awake: usize = stepped.clone().map(|step| step.awake_bodies).sum();
+        let threads = stepped.map(|step| step.threads).max().unwrap_or(1);
+        match 4 * awake > rows {
+            true => Self::AllRows { threads: threads.min(awake / ROWS_PER_THREAD), rows },
             false => Self::ByList,
         }
     }

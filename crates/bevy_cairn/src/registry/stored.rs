@@ -3,7 +3,7 @@
 //! to replace its entities with those of the world that it is restored into.
 
 use bevy::prelude::*;
-use cairn_physics::{BodyId, ColliderId};
+use cairn_physics::{BodyId, ColliderId, WorldPoint};
 
 use super::{ColliderEntry, CustomEntry, FieldEntry, JointEntry, KinematicTarget, Registry};
 
@@ -39,6 +39,12 @@ pub(crate) struct StoredRegistry {
     custom: Vec<(Entity, CustomEntry)>,
     #[cfg_attr(feature = "serialize", serde(default))]
     fields: Vec<(Entity, FieldEntry)>,
+    #[cfg_attr(feature = "serialize", serde(default))]
+    edited: Vec<Entity>,
+    #[cfg_attr(feature = "serialize", serde(default))]
+    added: Vec<Entity>,
+    #[cfg_attr(feature = "serialize", serde(default))]
+    arrivals: Vec<(Entity, WorldPoint)>,
 }
 
 /// Writes the conversions between [`Registry`] and [`StoredRegistry`], whose fields have the same
@@ -80,6 +86,6 @@ macro_rules! conversions {
 }
 
 conversions!(
-    maps: bodies joints custom fields kinematic_targets;
-    sets: dirty dirty_subtrees dirty_joints reparented stale_transforms teleported suspended nested_bodies
+    maps: bodies joints custom fields kinematic_targets arrivals;
+    sets: dirty dirty_subtrees dirty_joints added edited reparented stale_transforms teleported suspended nested_bodies
 );

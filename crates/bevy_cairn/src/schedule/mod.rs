@@ -1,21 +1,17 @@
-//! When physics runs: its schedules and system sets, and the exclusive systems that run them. These
-//! advance `Time<Physics>`, lend it to a step as `Time`, and skip the step in a pause or when the
-//! budget drops it. They also keep `FixedLoop` current, and report a bad length of step.
+//! When physics runs: its schedules and system sets, and their places in the app. [`run`] has the
+//! systems that run them. This file's own systems only keep `FixedLoop` current.
 //!
-//! A *tick* is one pass of Bevy's fixed loop. A step *by hand* is one that the game takes by
-//! calling `step_physics`.
+//! A *tick* is one pass of Bevy's fixed loop.
 
-use std::time::Duration;
+mod run;
 
 use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedExecutor};
 use bevy::prelude::*;
 use bevy::transform::TransformSystems;
+pub(crate) use run::{Others, clock, step_by_hand};
+use run::{prepare, step, sync_between_steps};
 
-use crate::budget::{self, FrameBudget};
-use crate::error::Faults;
-use crate::registry::Registry;
-use crate::time::{self, Physics, PhysicsTime};
-use crate::{InputError, resources, sync};
+use crate::InputError;
 
 /// The parts of physics in the schedule that [`PhysicsPlugins`](crate::PhysicsPlugins) was given,
 /// in order. They also run while physics is paused.
@@ -40,7 +36,10 @@ pub enum PhysicsSystems {
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PrePhysicsSchedule;
 
-/// The schedule of one physics step. While it runs, `Time` is [`Time<Physics>`](Physics).
+/// The schedule of one physics step. While it runs, `Time` is [`Time<Physics>`](crate::Physics).
+///
+/// It runs once for all the [worlds](crate::SubWorlds) that take a step. If the default world takes
+/// none, `Time` is the clock of one that does.
 #[derive(ScheduleLabel, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PhysicsSchedule;
 
@@ -85,10 +84,6 @@ fn own_schedules() -> [InternedScheduleLabel; 4] {
         SyncSchedule::Writeback.intern(),
     ]
 }
-
-/// Below this speed of `Time<Virtual>`, steps are so far apart that edits are handed to the engine
-/// in every frame.
-const SLOW_TIME_SPEED: f32 = 0.25;
 
 /// Whether physics runs in Bevy's fixed loop. Only then are `Transform`s smoothed between steps,
 /// and is a kinematic body's move in one frame spread over several steps.
@@ -154,56 +149,6 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     });
 }
 
-/// Puts back any resource that the game has removed, runs the [`PrePhysicsSchedule`], and copies
-/// the changes in the ECS to the engine.
-fn prepare(world: &mut World) {
-    resources::init(world);
-    world.run_schedule(PrePhysicsSchedule);
-    world.run_schedule(SyncSchedule::Prepare);
-}
-
-fn clock(world: &mut World) -> Mut<'_, Time<Physics>> {
-    world.get_resource_or_init()
-}
-
-/// Takes a step, unless physics is paused or the frame has no time left for it. Without a step, the
-/// forces that were applied for it are dropped.
-fn step(world: &mut World) {
-    let tick = world.resource::<Time>().delta();
-    let due = time::due(&clock(world), tick);
-    let due = world.resource_mut::<Faults>().check_setting("Time<Physics>", due).flatten();
-    let delta = due.filter(|_| budget::should_step(world, tick));
-    let time = time::begin(&mut clock(world), delta);
-    match delta {
-        Some(_) => with_time(world, time, |world| world.run_schedule(PhysicsSchedule)),
-        None => _ = world.run_system_cached(sync::drop_forces),
-    }
-    time::end(&mut clock(world));
-}
-
-/// Keeps spatial queries up to date with the ECS while the fixed loop is paused or very slow.
-fn sync_between_steps(world: &mut World) {
-    let speed = world.get_resource::<Time<Virtual>>().map_or(1.0, Time::effective_speed);
-    if speed > 0.0 && !clock(world).is_paused() {
-        // `was_paused` makes sync take the move of a kinematic body for a teleport. A step clears
-        // it after a pause, but this frame may have had none.
-        world.resource_mut::<Registry>().was_paused = false;
-    }
-    if speed >= SLOW_TIME_SPEED {
-        return;
-    }
-    resources::init(world);
-    let context = *clock(world).context();
-    // Stopped virtual time counts as a pause of physics, for this sync only.
-    if speed == 0.0 {
-        clock(world).pause();
-        _ = world.run_system_cached(sync::drop_forces);
-    }
-    world.run_schedule(SyncSchedule::Prepare);
-    *clock(world).context_mut() = context;
-    world.run_schedule(SyncSchedule::Writeback);
-}
-
 /// Refuses a call that is made while physics runs.
 pub(crate) fn check_idle(world: &World) -> Result<(), InputError> {
     // A schedule is taken out of the world while it runs.
@@ -211,37 +156,4 @@ pub(crate) fn check_idle(world: &World) -> Result<(), InputError> {
         true => Ok(()),
         false => Err(InputError::invalid("the call", "from within physics", "made between steps")),
     }
-}
-
-/// Runs sync, one step of this length and the write-back now. See `PhysicsWorld::step_physics`.
-pub(crate) fn step_by_hand(world: &mut World, delta: Duration) {
-    let length = check_idle(world).and_then(|()| time::check_step(delta.as_secs_f64()));
-    if world.resource_mut::<Faults>().check_setting("step_physics", length).flatten().is_none() {
-        return;
-    }
-    // A step by hand ignores a pause and is no part of the frame's budget, so both are taken out
-    // meanwhile.
-    let context = std::mem::take(clock(world).context_mut());
-    let frame = std::mem::take(&mut *world.resource_mut::<FrameBudget>());
-    let time = time::begin(&mut clock(world), Some(delta));
-    with_time(world, time, |world| {
-        prepare(world);
-        world.run_schedule(PhysicsSchedule);
-        world.run_schedule(SyncSchedule::Writeback);
-    });
-    *world.resource_mut() = frame;
-    // A system within the step may have paused physics, and that pause is kept.
-    let has_been_paused = clock(world).is_paused();
-    *clock(world).context_mut() = context;
-    if has_been_paused {
-        clock(world).pause();
-    }
-    time::end(&mut clock(world));
-}
-
-/// Runs `run` with `time` as the world's `Time`.
-fn with_time(world: &mut World, time: Time, run: impl FnOnce(&mut World)) {
-    let outer = std::mem::replace(&mut *world.resource_mut::<Time>(), time);
-    run(world);
-    *world.resource_mut::<Time>() = outer;
 }

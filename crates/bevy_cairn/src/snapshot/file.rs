@@ -9,7 +9,7 @@ use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity::{EntityHashMap, EntityHashSet};
 use bevy::prelude::*;
 use bevy::reflect::serde::{TypedReflectDeserializer, TypedReflectSerializer};
-use cairn_physics::{ColliderId, Error};
+use cairn_physics::{ColliderId, Error, Explosion};
 use serde::de::DeserializeSeed;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -17,18 +17,20 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::PhysicsSnapshot;
 use super::columns::Column;
 use super::contents::Contents;
-use super::history::Origin;
+use super::history::Provenance;
 use super::records::EntityRecord;
 use super::types::SnapshotTypes;
-use crate::contact::events::ReportedContacts;
+use super::worlds::{Scope, WorldCopy};
+use crate::engine::Engine;
 use crate::registry::StoredRegistry;
+use crate::worlds::InWorld;
 
 const MAGIC: &[u8] = b"CAIRNSNP";
 
 /// The version of the format. Version 2 adds the remembered loads (the forces that contacts and
 /// joints were found to carry), the run of the app, the names and child indices of entities,
-/// custom constraints, and positions in `f64`. Fields have names, and new fields have defaults, so
-/// one reader serves every version.
+/// custom constraints, positions in `f64`, and several worlds. Fields have names, and new fields
+/// have defaults, so one reader serves every version.
 const VERSION: u32 = 2;
 
 /// The deepest nesting of data that is read. Deeper data could overflow the stack.
@@ -37,27 +39,85 @@ const MAX_DEPTH: usize = 128;
 /// The first value in a file. The values of the *columns* follow it, one after another. A column
 /// holds all the values of one type of component or resource.
 #[derive(Serialize, Deserialize)]
-struct Header<World> {
+#[serde(bound(deserialize = "E: Deserialize<'de>"))]
+struct Header<E> {
     /// The id of the run of the app that took the snapshot, and its change tick then. Version 1 has
     /// neither.
     #[serde(default)]
     origin: Option<(u64, u32)>,
-    /// The engine's world, not Bevy's. It is borrowed for writing and owned for reading.
-    engine: World,
-    /// The engine's id for each entity, and the entities that wait to be synced.
-    #[serde(rename = "ledger")]
-    registry: StoredRegistry,
-    /// The contacts whose `CollisionStart` was sent, and which of their two colliders had events
-    /// enabled.
-    #[serde(rename = "announced")]
-    reported: Vec<([ColliderId; 2], [bool; 2])>,
-    /// The time on the physics clock, and the count of steps.
+    /// The worlds. `E` is the engine, which is borrowed for writing and owned for reading.
+    #[serde(default)]
+    worlds: Vec<StoredWorld<E>>,
+    /// Whether the snapshot is of one world, and leaves any others alone.
+    #[serde(default)]
+    is_partial: bool,
+    /// The world of each entity that is not in the default one.
+    #[serde(default)]
+    homes: Vec<(Entity, Option<InWorld>)>,
+
+    // Version 1 has its one world here, in place of `worlds`.
+    #[serde(skip_serializing)]
+    engine: Option<E>,
+    #[serde(skip_serializing)]
+    ledger: Option<StoredRegistry>,
+    #[serde(default, skip_serializing)]
+    announced: Vec<([ColliderId; 2], [bool; 2])>,
+    #[serde(default, skip_serializing)]
     elapsed: (Duration, u64),
+
     /// The entities of the snapshot, each with its place in the hierarchy.
     #[serde(rename = "members")]
     records: Vec<EntityRecord>,
     /// The name of each type, and the entities that have it.
     columns: Vec<(String, Vec<Entity>)>,
+}
+
+/// A [`WorldCopy`], whose fields are documented there.
+#[derive(Serialize, Deserialize)]
+struct StoredWorld<E> {
+    name: InWorld,
+    engine: E,
+    registry: StoredRegistry,
+    reported: Vec<([ColliderId; 2], [bool; 2])>,
+    explosions: Vec<Explosion>,
+    elapsed: (Duration, u64),
+    pace: (bool, f64),
+}
+
+impl<'a> From<&'a WorldCopy> for StoredWorld<&'a Engine> {
+    fn from(copy: &'a WorldCopy) -> Self {
+        let &WorldCopy { name, ref engine, elapsed, pace, .. } = copy;
+        let (registry, explosions) = (StoredRegistry::of(&copy.registry), copy.explosions.clone());
+        let reported = copy.reported.iter().map(|(&key, &listeners)| (key, listeners)).collect();
+        Self { name, engine, registry, reported, explosions, elapsed, pace }
+    }
+}
+
+impl From<StoredWorld<Engine>> for WorldCopy {
+    fn from(stored: StoredWorld<Engine>) -> Self {
+        let StoredWorld { name, engine, registry, reported, explosions, elapsed, pace } = stored;
+        let registry = registry.into_registry(|entity| entity, None);
+        let reported = reported.into_iter().collect();
+        Self { name, engine, registry, reported, explosions, elapsed, pace }
+    }
+}
+
+impl Header<Engine> {
+    /// Takes out the worlds of any version, and checks that they fit the rest.
+    fn take_worlds(&mut self) -> Result<(Scope, Vec<WorldCopy>), Error> {
+        let mut worlds = std::mem::take(&mut self.worlds);
+        worlds.extend(self.engine.take().zip(self.ledger.take()).map(|(engine, registry)| {
+            let (name, reported) = (InWorld::Default, std::mem::take(&mut self.announced));
+            let (explosions, elapsed, pace) = (Vec::new(), self.elapsed, (false, 1.0));
+            StoredWorld { name, engine, registry, reported, explosions, elapsed, pace }
+        }));
+        let scope = match (&worlds[..], self.is_partial) {
+            ([only], true) => Scope::One(only.name),
+            ([first, ..], false) if first.name == InWorld::Default => Scope::All,
+            _ => return Err(unreadable("it lacks a world")),
+        };
+        Ok((scope, worlds.into_iter().map(WorldCopy::from).collect()))
+    }
 }
 
 fn unreadable(why: impl ToString) -> Error {
@@ -92,13 +152,16 @@ impl PhysicsSnapshot {
     /// fails if a type that the game [added](crate::SnapshotApp) cannot be serialised by
     /// reflection.
     pub fn to_bytes(&self, world: &World) -> Result<Vec<u8>, Error> {
-        let Contents { origin, engine, registry, reported, elapsed, records, columns } = &*self.0;
+        let Contents { provenance, scope, worlds, homes, records, columns } = &*self.0;
         let header = Header {
-            origin: origin.tick.map(|tick| (origin.run, tick.get())),
-            engine,
-            registry: StoredRegistry::of(registry),
-            reported: reported.0.iter().map(|(&key, &listeners)| (key, listeners)).collect(),
-            elapsed: *elapsed,
+            origin: provenance.tick.map(|tick| (provenance.run, tick.get())),
+            worlds: worlds.iter().map(StoredWorld::from).collect(),
+            is_partial: *scope != Scope::All,
+            homes: homes.iter().map(|(&entity, &home)| (entity, home)).collect(),
+            engine: None,
+            ledger: None,
+            announced: Vec::new(),
+            elapsed: default(),
             records: records.clone(),
             columns: columns.iter().map(|it| (it.name.into(), it.entities.clone())).collect(),
         };
@@ -143,8 +206,9 @@ impl PhysicsSnapshot {
 
         let reader = &mut rmp_serde::Deserializer::from_read_ref(body);
         reader.set_max_depth(MAX_DEPTH);
-        let Header { origin, engine, registry, reported, elapsed, records, columns: names } =
-            Header::deserialize(&mut *reader).map_err(unreadable)?;
+        let mut header = Header::deserialize(&mut *reader).map_err(unreadable)?;
+        let (scope, worlds) = header.take_worlds()?;
+        let Header { origin, homes, records, columns: names, .. } = header;
         if !is_forest(&records) {
             return Err(unreadable("its hierarchy does not fit together"));
         }
@@ -172,19 +236,14 @@ impl PhysicsSnapshot {
             }
             columns.push(Column { ticks: vec![None; entities.len()], entities, ..column });
         }
-        let (registry, reported) = (
-            registry.into_registry(|entity| entity, None),
-            ReportedContacts(reported.into_iter().collect()),
-        );
         Ok(Self(Arc::new(Contents {
-            origin: match origin {
-                Some((run, tick)) => Origin { run, tick: Some(Tick::new(tick)) },
-                None => Origin { run: u64::from_le_bytes(sum), tick: None },
+            provenance: match origin {
+                Some((run, tick)) => Provenance { run, tick: Some(Tick::new(tick)) },
+                None => Provenance { run: u64::from_le_bytes(sum), tick: None },
             },
-            engine,
-            registry,
-            reported,
-            elapsed,
+            scope,
+            worlds,
+            homes: homes.into_iter().collect(),
             records,
             columns,
         })))

@@ -13,9 +13,9 @@ use bevy::prelude::*;
 
 use super::entity_map::EntityMap;
 
-/// In which run, and when, a snapshot was taken. It has nothing to do with the floating origin.
+/// In which run, and when, a snapshot was taken.
 #[derive(Clone, Copy)]
-pub(super) struct Origin {
+pub(super) struct Provenance {
     /// The id of the run. A file of format version 1 has none, so its checksum is used instead.
     pub run: u64,
     /// The world's change tick. `None` marks a file of format version 1, which stores neither a
@@ -54,49 +54,54 @@ impl Default for RestoreHistory {
 }
 
 impl RestoreHistory {
-    /// The origin of a snapshot that this run takes at `tick`.
-    pub(super) fn origin_at(&self, tick: Tick) -> Origin {
-        Origin { run: self.run, tick: Some(tick) }
+    /// The provenance of a snapshot that this run takes at `tick`.
+    pub(super) fn provenance_at(&self, tick: Tick) -> Provenance {
+        Provenance { run: self.run, tick: Some(tick) }
     }
 
     /// Whether a snapshot was taken in this run.
-    pub(super) fn is_own(&self, origin: Origin) -> bool {
-        origin.run == self.run
+    pub(super) fn is_own(&self, provenance: Provenance) -> bool {
+        provenance.run == self.run
     }
 
-    /// The entity map of the run of `origin`, if that is the last foreign run that was restored.
-    fn foreign(&self, origin: Origin) -> Option<&ForeignEntities> {
-        self.foreign.as_ref().filter(|foreign| foreign.run == origin.run)
+    /// The entity map of the run of `provenance`, if that is the last foreign run that was restored.
+    fn foreign(&self, provenance: Provenance) -> Option<&ForeignEntities> {
+        self.foreign.as_ref().filter(|foreign| foreign.run == provenance.run)
     }
 
     /// The change tick of a snapshot, if the snapshot was taken in this run.
-    pub(super) fn tick_of(&self, origin: Origin) -> Option<Tick> {
-        origin.tick.filter(|_| self.is_own(origin))
+    pub(super) fn tick_of(&self, provenance: Provenance) -> Option<Tick> {
+        provenance.tick.filter(|_| self.is_own(provenance))
     }
 
     /// The living entity that is known to stand for a snapshot's `entity`. That is `entity` itself
     /// if it is of this run and still lives, and otherwise the entity that an earlier restore
     /// chose.
-    pub(super) fn find(&self, origin: Origin, entity: Entity, world: &World) -> Option<Entity> {
+    pub(super) fn find(
+        &self,
+        provenance: Provenance,
+        entity: Entity,
+        world: &World,
+    ) -> Option<Entity> {
         let exists = |entity| world.get_entity(entity).is_ok();
-        let found = match self.is_own(origin) {
+        let found = match self.is_own(provenance) {
             true if exists(entity) => entity,
             true => *self.respawned.get(&entity)?,
-            false => *self.foreign(origin)?.entities.get(&entity)?,
+            false => *self.foreign(provenance)?.entities.get(&entity)?,
         };
         exists(found).then_some(found)
     }
 
     /// Remembers the entity map of a restore that has just ended.
-    pub(super) fn add(world: &mut World, origin: Origin, map: &EntityMap) {
+    pub(super) fn add(world: &mut World, provenance: Provenance, map: &EntityMap) {
         if map.is_identity() {
             return;
         }
         world.resource_scope(|world, history: Mut<Self>| {
             let Self { foreign, respawned, .. } = history.into_inner();
             let entities = if map.is_foreign {
-                foreign.take_if(|foreign| foreign.run != origin.run);
-                let new = ForeignEntities { run: origin.run, entities: default() };
+                foreign.take_if(|foreign| foreign.run != provenance.run);
+                let new = ForeignEntities { run: provenance.run, entities: default() };
                 &mut foreign.get_or_insert(new).entities
             } else {
                 respawned

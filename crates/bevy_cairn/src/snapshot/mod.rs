@@ -17,6 +17,7 @@ mod matching;
 mod records;
 mod restore;
 mod types;
+mod worlds;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,10 +28,12 @@ pub(crate) use builtin::register_builtin_types;
 use contents::Contents;
 pub(crate) use history::RestoreHistory;
 pub use types::SnapshotApp;
+use worlds::{Scope, combined_hash};
 
 use crate::InputError;
-use crate::engine::Engine;
 use crate::error::Faults;
+use crate::schedule::{Others, step_by_hand};
+use crate::worlds::{InWorld, Worlds};
 
 /// A copy of all physics state, including the solver's internal state. Clones of a snapshot share
 /// all their data, and shapes are never copied.
@@ -56,17 +59,23 @@ use crate::error::Faults;
 pub struct PhysicsSnapshot(Arc<Contents>);
 
 impl PhysicsSnapshot {
-    /// The value that [`physics_hash`](PhysicsWorld::physics_hash) had when the snapshot was taken.
+    /// The value that [`physics_hash`](PhysicsWorld::physics_hash) had when the snapshot was taken,
+    /// or for a snapshot of one world, that of [`world_hash`](PhysicsWorld::world_hash).
     pub fn state_hash(&self) -> u64 {
-        self.0.engine.state_hash()
+        combined_hash(self.0.worlds.iter().map(|world| &world.engine))
     }
 }
 
 /// Methods on Bevy's `World` that take and restore snapshots, and step physics by hand. Call them
 /// between steps, not from within a step.
 pub trait PhysicsWorld: sealed::Sealed {
-    /// Takes a snapshot.
+    /// Takes a snapshot of all physics worlds.
     fn snapshot_physics(&mut self) -> PhysicsSnapshot;
+
+    /// Takes a snapshot of one world. Restoring it leaves the other worlds and the origin as they
+    /// are. Resources belong to the default world. The snapshot of a world that does not exist is
+    /// empty, and cannot be restored.
+    fn snapshot_world(&mut self, world: impl Into<InWorld>) -> PhysicsSnapshot;
 
     /// Restores a snapshot, in the simulation and in the ECS. No contact events are sent. The
     /// [origin](crate::MoveOrigin) goes back to where it was.
@@ -94,9 +103,32 @@ pub trait PhysicsWorld: sealed::Sealed {
     /// differ in a later release.
     fn physics_hash(&self) -> u64;
 
+    /// As [`physics_hash`](Self::physics_hash), for one world, if that exists.
+    fn world_hash(&self, world: impl Into<InWorld>) -> Option<u64>;
+
     /// Takes one step of this length now, even while paused, with nothing cut to meet a budget. A
     /// call from within a step is refused.
+    ///
+    /// Each [`SubWorld`](crate::SubWorld) steps as its own clock would have it in a tick of this
+    /// length, so a paused one takes no step.
     fn step_physics(&mut self, delta: Duration);
+
+    /// As [`step_physics`](Self::step_physics), but for one world. No bit of any other changes.
+    ///
+    /// ```
+    /// # use bevy::prelude::*;
+    /// # use bevy_cairn::prelude::*;
+    /// let mut app = App::new();
+    /// let world = app.add_plugins((MinimalPlugins, PhysicsPlugins::default())).world_mut();
+    /// let preview = world.spawn((SubWorld::default(), WorldTime::paused())).id();
+    /// let shot = (RigidBody::Dynamic, Collider::sphere(0.1), LinearVelocity(Vec3::X * 10.0));
+    /// let shot = world.spawn((shot, InWorld::Sub(preview))).id();
+    /// for _ in 0..50 {
+    ///     world.step_world(preview, std::time::Duration::from_millis(20));
+    /// }
+    /// assert!(world.get::<Position>(shot).unwrap().distance(Vec3::new(10.0, -4.9, 0.0)) < 0.1);
+    /// ```
+    fn step_world(&mut self, world: impl Into<InWorld>, delta: Duration);
 }
 
 mod sealed {
@@ -106,7 +138,11 @@ mod sealed {
 
 impl PhysicsWorld for World {
     fn snapshot_physics(&mut self) -> PhysicsSnapshot {
-        PhysicsSnapshot(Arc::new(Contents::capture(self)))
+        PhysicsSnapshot(Arc::new(Contents::capture(self, Scope::All)))
+    }
+
+    fn snapshot_world(&mut self, world: impl Into<InWorld>) -> PhysicsSnapshot {
+        PhysicsSnapshot(Arc::new(Contents::capture(self, Scope::One(world.into()))))
     }
 
     fn restore_physics(&mut self, snapshot: &PhysicsSnapshot) -> EntityHashMap<Entity> {
@@ -125,10 +161,20 @@ impl PhysicsWorld for World {
     }
 
     fn physics_hash(&self) -> u64 {
-        self.resource::<Engine>().state_hash()
+        let states = self.resource::<Worlds>().states.iter();
+        combined_hash(states.filter(|world| !world.is_closing).map(|world| &world.engine))
+    }
+
+    fn world_hash(&self, world: impl Into<InWorld>) -> Option<u64> {
+        let state = self.resource::<Worlds>().states.get(world.into())?;
+        (!state.is_closing).then(|| state.engine.state_hash())
     }
 
     fn step_physics(&mut self, delta: Duration) {
-        crate::schedule::step_by_hand(self, delta);
+        step_by_hand(self, "step_physics", (InWorld::Default, Others::Follow), delta);
+    }
+
+    fn step_world(&mut self, world: impl Into<InWorld>, delta: Duration) {
+        step_by_hand(self, "step_world", (world.into(), Others::Freeze), delta);
     }
 }

@@ -8,11 +8,13 @@ use bevy::ecs::system::SystemChangeTick;
 use bevy::math::DVec3;
 use bevy::prelude::*;
 
+use super::worlds::Scope;
 use crate::body::{ExactPosition, RigidBody};
 use crate::collider::{Collider, ColliderConstructorHierarchy};
 use crate::identity::{InSnapshots, PhysicsId};
 use crate::joint::Joint;
 use crate::sync::LastScan;
+use crate::worlds::Worlds;
 
 /// Matches the *tracked* entities, whose components snapshots hold.
 pub(super) type Tracked = (
@@ -61,8 +63,10 @@ impl EntityRecord {
 
 type Node = (Option<&'static Name>, Option<Ref<'static, ChildOf>>, Has<Disabled>);
 
-/// A record for each tracked entity, and then one for each of their other ancestors.
+/// A record for each tracked entity within `scope`, and then one for each of their other ancestors.
 pub(super) fn record_entities(
+    In(scope): In<Scope>,
+    worlds: Res<Worlds>,
     tracked: Query<(Entity, Option<&PhysicsId>, Node), Tracked>,
     ancestors: Query<(Option<Ref<Transform>>, Option<&ExactPosition>, Node), Allow<Disabled>>,
     children: Query<&Children, Allow<Disabled>>,
@@ -85,7 +89,8 @@ pub(super) fn record_entities(
         }
     };
     let mut records = Vec::new();
-    for (entity, id, node) in &tracked {
+    let in_scope = |entity| scope.has_entity(entity, &worlds.homes);
+    for (entity, id, node) in tracked.iter().filter(|it| in_scope(it.0)) {
         records.push(EntityRecord { id: id.copied(), ..record(entity, node) });
     }
 
@@ -96,7 +101,7 @@ pub(super) fn record_entities(
         if let Some(parent) = parent.filter(|&parent| parents.insert(parent)) {
             child_indices.extend(children.get(parent).into_iter().flatten().copied().zip(0..));
             if let Ok((transform, exact, node)) = ancestors.get(parent)
-                && !tracked.contains(parent)
+                && !(tracked.contains(parent) && in_scope(parent))
             {
                 let mut record = record(parent, node);
                 record.has_pending_move |= is_pending(transform.as_ref().map(Ref::last_changed));

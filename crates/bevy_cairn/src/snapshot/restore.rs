@@ -1,7 +1,7 @@
 //! Restores a snapshot. It writes the hierarchy, the components and resources that snapshots hold,
-//! the origin, the registry, the engine and the physics clock. It also spawns the entities that are
-//! missing, despawns those that are newer than the snapshot, and sets the reported contacts, the
-//! count of steps and the `RestoreHistory`.
+//! the origin and the `RestoreHistory`, and has [`worlds`] put back the engines, registries and
+//! clocks. It also spawns the entities that are missing, and despawns those that are newer than the
+//! snapshot.
 //!
 //! The *registry* holds the engine's id for each entity, and the lists of entities that are
 //! *dirty*, and so must be handed to the engine again. A snapshot holds the components of the
@@ -19,14 +19,15 @@ use super::history::RestoreHistory;
 use super::matching::{Matching, belongs_to_physics};
 use super::records::EntityRecord;
 use super::types::SnapshotTypes;
+use super::worlds::{self, Scope};
 use crate::InputError;
 use crate::body::{ExactPosition, RigidBody};
 use crate::collider::{Collider, ColliderConstructorHierarchy, ColliderOf};
-use crate::engine::{Engine, entity};
 use crate::limits::MAX_NESTING;
 use crate::origin::move_origin;
-use crate::registry::{Registry, StoredRegistry};
-use crate::stats::SolverStats;
+use crate::registry::Mark;
+use crate::sync;
+use crate::worlds::Worlds;
 
 /// Restores a snapshot, and returns the map from its entities to the world's, where they differ.
 /// After an error nothing has been restored, though the origin may have moved and moved back.
@@ -34,9 +35,14 @@ pub(super) fn restore(
     world: &mut World,
     contents: &Contents,
 ) -> Result<EntityHashMap<Entity>, InputError> {
+    let Some(first) = contents.worlds.first() else {
+        return Err(InputError::invalid("the snapshot", "empty", "of a world that existed"));
+    };
+    sync::assign_worlds(world);
+    let worlds = world.resource::<Worlds>();
+    let (origin, existed) = (worlds.origin(), Vec::from_iter(worlds.states.subs.keys().copied()));
     // Entities are matched by their places, so those must be relative to the same origin.
-    let origin = world.resource::<Engine>().origin();
-    move_origin(world, contents.engine.origin().0)?;
+    move_origin(world, first.engine.origin().0)?;
     let matching =
         Matching::new(world, contents).inspect_err(|_| _ = move_origin(world, origin.0))?;
     let map = &matching.map;
@@ -46,54 +52,68 @@ pub(super) fn restore(
     if !map.is_identity() {
         records.sort_by_key(|record| record.child_index);
     }
+    let is_partial = contents.scope != Scope::All;
+    // An ancestor that is a body of another world stays where it is.
+    let is_body = |record: &EntityRecord| world.get::<RigidBody>(map.get(record.entity)).is_some();
+    records.retain(|record| !is_partial || record.is_tracked() || !is_body(record));
     records.into_iter().for_each(|record| restore_hierarchy(world, record, map));
+    let tracked = contents.records.iter().filter(|record| record.is_tracked());
+    let members = is_partial.then(|| Vec::from_iter(tracked.map(|it| map.get(it.entity))));
     world.resource_scope(|world, mut types: Mut<SnapshotTypes>| {
         remove_unmatched(world, contents, &matching, &types);
-        types.restore(world, &contents.columns, map, &matching.unmatched);
+        types.restore(world, &contents.columns, map, &matching.unmatched, members.as_deref());
     });
     world.flush();
 
-    // Replacing the registry also drops the dirty marks that the writes above have caused. Then the
-    // entities that the restored engine does not agree with are marked.
-    let mut registry = match map.is_identity() {
-        true => contents.registry.clone(),
-        false => StoredRegistry::of(&contents.registry)
-            .into_registry(|it| map.get(it), Some(&contents.registry)),
-    };
-    let moved = contents.records.iter().filter(|record| record.has_pending_move);
-    registry.reparented.extend(moved.map(|record| map.get(record.entity)));
-    matching.toggled(world).into_iter().for_each(|entity| registry.mark_subtree_dirty(entity));
-    mark_stale_owners(world, &mut registry);
-    *world.resource_mut() = registry;
-    *world.resource_mut() = contents.reported.clone();
-    let mut engine = world.resource_mut::<Engine>();
-    engine.restore(&contents.engine);
-    if !map.is_identity() {
-        engine.map_user_data(|data| entity(data).map_or(data, |it| map.get(it).to_bits()));
+    world.resource_mut::<Worlds>().deliver_marks();
+    worlds::restore_homes(&mut world.resource_mut(), contents, map, &matching.unmatched);
+    worlds::restore(world, contents, map, &existed);
+    mark_disagreements(world, contents, &matching);
+    if is_partial {
+        // The other worlds share the origin, and go on as they were.
+        move_origin(world, origin.0)?;
     }
-    crate::time::rewind(&mut world.get_resource_or_init(), contents.elapsed.0);
-    world.get_resource_or_init::<SolverStats>().step = contents.elapsed.1;
-
-    RestoreHistory::add(world, contents.origin, map);
+    RestoreHistory::add(world, contents.provenance, map);
     Ok(matching.map.entities.into_iter().filter(|(old, new)| old != new).collect())
 }
 
-/// Marks each entity as dirty whose `ColliderOf`, which snapshots do not hold, disagrees with the
+/// Marks the entities as dirty that the restored engines may not agree with.
+fn mark_disagreements(world: &mut World, contents: &Contents, matching: &Matching) {
+    let (map, toggled) = (&matching.map, matching.toggled(world));
+    let scope = match contents.scope {
+        Scope::One(name) => Scope::One(name.map(|it| map.get(it))),
+        Scope::All => Scope::All,
+    };
+    let stale = world.run_system_cached_with(find_stale_owners, scope).unwrap_or_default();
+    let worlds = world.resource_mut::<Worlds>().into_inner();
+    let moved = contents.records.iter().filter(|record| record.has_pending_move);
+    worlds.marks.extend(moved.map(|record| (map.get(record.entity), Mark::Reparented)));
+    for mark in [Mark::DirtySubtree, Mark::DirtyJoint] {
+        worlds.marks.extend(toggled.iter().map(|&entity| (entity, mark)));
+    }
+    worlds.marks.extend(stale.into_iter().map(|entity| (entity, Mark::Dirty)));
+}
+
+/// The entities within `scope` whose `ColliderOf`, which snapshots do not hold, disagrees with the
 /// restored registry.
-fn mark_stale_owners(world: &mut World, registry: &mut Registry) {
-    let mut colliders = world.query_filtered::<EntityRef, Or<(With<Collider>, With<ColliderOf>)>>();
-    for entity in colliders.iter(world) {
-        let owner = entity.get::<ColliderOf>().map(|of| of.body);
-        let is_stale = match registry.colliders.get(&entity.id()) {
-            Some(entry) => entry.owner != owner,
+fn find_stale_owners(
+    In(scope): In<Scope>,
+    colliders: Query<
+        (Entity, Option<&ColliderOf>, Has<Collider>),
+        Or<(With<Collider>, With<ColliderOf>)>,
+    >,
+    worlds: Res<Worlds>,
+) -> Vec<Entity> {
+    let is_stale = |&(entity, of, is_collider): &(Entity, Option<&ColliderOf>, bool)| {
+        let Some(world) = worlds.of(entity).filter(|it| scope.has(it.name)) else { return false };
+        match world.registry.colliders.get(&entity) {
+            Some(entry) => entry.owner != of.map(|of| of.body),
             // A collider that is not in the engine is dirty already, or waits for a fault to be
             // fixed.
-            None => !entity.contains::<Collider>(),
-        };
-        if is_stale {
-            registry.dirty.insert(entity.id());
+            None => !is_collider,
         }
-    }
+    };
+    colliders.iter().filter(is_stale).map(|(entity, ..)| entity).collect()
 }
 
 /// Gives a record's entity its parent and its `Disabled`, and an untracked ancestor its

@@ -16,9 +16,11 @@ use bevy::reflect::GetTypeRegistration;
 use super::columns::{Column, ComponentValues, ResourceValues, Values};
 use super::entity_map::EntityMap;
 use super::records::Tracked;
+use super::worlds::Scope;
 use crate::body::{BodyLink, Loads};
 use crate::query::{RayCaster, ShapeCaster};
 use crate::sync::LastScan;
+use crate::worlds::{InWorld, Worlds};
 
 /// Methods on `App` that add your own components and resources to what a
 /// [`PhysicsSnapshot`](crate::PhysicsSnapshot) holds.
@@ -144,14 +146,15 @@ impl SnapshotTypes {
         self.types.iter().find(|it| it.name == name)
     }
 
-    /// A column for each type of which the world has any value.
-    pub fn capture(&mut self, world: &World) -> Vec<Column> {
+    /// A column for each type of which `scope` has any value. Resources belong to the default world.
+    pub fn capture(&mut self, world: &World, scope: Scope) -> Vec<Column> {
         self.tracked.update_archetypes(world);
-        let mut archetypes = Vec::new();
+        let (mut archetypes, homes) = (Vec::new(), &world.resource::<Worlds>().homes);
         for archetype in self.tracked.matched_archetypes().map(|id| &world.archetypes()[id]) {
-            let entities = archetype.entities().iter().map(|it| world.entity(it.id()));
-            archetypes
-                .extend((!archetype.is_empty()).then(|| (archetype, Vec::from_iter(entities))));
+            let all = archetype.entities().iter().map(|it| it.id());
+            let entities = all.filter(|&it| scope.has_entity(it, homes));
+            let entities: Vec<_> = entities.map(|it| world.entity(it)).collect();
+            archetypes.extend((!entities.is_empty()).then_some((archetype, entities)));
         }
 
         let (last_scan, now) = (world.resource::<LastScan>().0, world.read_change_tick());
@@ -163,7 +166,7 @@ impl SnapshotTypes {
                     column.entities.extend(entities.iter().map(EntityRef::id));
                     column.values.read(world, entities, &mut column.ticks);
                 }
-            } else {
+            } else if scope.has(InWorld::Default) {
                 column.values.read(world, &[], &mut column.ticks);
                 column.entities.resize(column.ticks.len(), Entity::PLACEHOLDER);
             }
@@ -179,13 +182,15 @@ impl SnapshotTypes {
     }
 
     /// Writes the columns to the world. A tracked entity loses each component for which it has no
-    /// row, unless it is one of the `unmatched` entities, which the snapshot does not hold.
+    /// row, unless it is one of the `unmatched` entities, which the snapshot does not hold. For a
+    /// snapshot of one world, `members` are its tracked entities, and no others are looked at.
     pub fn restore(
         &mut self,
         world: &mut World,
         columns: &[Column],
         map: &EntityMap,
         unmatched: &[Entity],
+        members: Option<&[Entity]>,
     ) {
         let mut present = Vec::new();
         for snapshot_type in &self.types {
@@ -195,11 +200,20 @@ impl SnapshotTypes {
             // Restoring an earlier type may have inserted this one as a required component, so its
             // entities are listed only now.
             present.clear();
-            self.tracked.update_archetypes(world);
-            for archetype in self.tracked.matched_archetypes().map(|id| &world.archetypes()[id]) {
-                if snapshot_type.component.is_some_and(|id| archetype.contains(id)) {
-                    present.extend(archetype.entities().iter().map(|it| it.id()));
+            match (snapshot_type.component, members) {
+                (Some(component), Some(members)) => {
+                    let members = members.iter().filter_map(|&it| world.get_entity(it).ok());
+                    present
+                        .extend(members.filter(|it| it.contains_id(component)).map(|it| it.id()));
                 }
+                (Some(component), None) => {
+                    self.tracked.update_archetypes(world);
+                    let all = self.tracked.matched_archetypes().map(|id| &world.archetypes()[id]);
+                    for archetype in all.filter(|it| it.contains(component)) {
+                        present.extend(archetype.entities().iter().map(|it| it.id()));
+                    }
+                }
+                (None, _) => {}
             }
             // Usually the same entities have the component in the same order, and most are
             // unchanged. Only the rows before the first difference in that order may be skipped, and

@@ -141,6 +141,7 @@ impl Bodies<'_, '_> {
             // `Position` is an `f32`. `unround` takes its lost digits from these exact points.
             let known = [
                 hierarchy.exact.get(entity).ok().map(|exact| WorldPoint(exact.0)),
+                sim.registry.arrivals.get(&entity).copied(),
                 // A root's `Transform` has no more digits than its `Position`.
                 hierarchy
                     .has_parent(entity)

@@ -11,7 +11,7 @@ use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity_disabling::{DefaultQueryFilters, Disabled};
 use bevy::prelude::*;
 
-use super::Simulation;
+use super::Simulations;
 use super::change_ticks::{ChangeScanner, ChangedBy, for_each_changed};
 use super::hierarchy::Hierarchy;
 use crate::body::*;
@@ -19,8 +19,11 @@ use crate::collider::*;
 use crate::contact::{
     ActiveCollisionHooks, CollidingEntities, CollisionEventsEnabled, ImpactThreshold,
 };
+use crate::custom::CustomConstraints;
+use crate::field::{GravityField, Water, Wind};
 use crate::joint::{Joint, JointCollisionDisabled, JointDamping, JointDisabled};
-use crate::registry::Registry;
+use crate::registry::Mark;
+use crate::worlds::Worlds;
 
 /// The tick at which [`find_changes`] last ran. Changes after this tick have not reached the
 /// engine, so a snapshot must restore them as changes.
@@ -55,36 +58,30 @@ type BodyOrCollider = Or<(With<RigidBody>, With<Collider>)>;
 
 /// Marks an entity as dirty when it gains or loses a component. This takes observers, because Bevy
 /// forgets removals after two frames, in which there may be no step.
-pub(crate) fn observe_removals(app: &mut App) {
-    fn mark_body<E: EntityEvent, B: Bundle>(event: On<E, B>, mut registry: ResMut<Registry>) {
-        registry.dirty.insert(event.event_target());
-    }
-    fn mark_joint<E: EntityEvent, B: Bundle>(event: On<E, B>, mut registry: ResMut<Registry>) {
-        registry.dirty_joints.insert(event.event_target());
-    }
-    fn mark_subtree<E: EntityEvent, B: Bundle>(event: On<E, B>, mut registry: ResMut<Registry>) {
-        registry.dirty_subtrees.insert(event.event_target());
-    }
-    fn mark_reparented(event: On<Remove, ChildOf>, mut registry: ResMut<Registry>) {
-        registry.reparented.push(event.entity);
-    }
+pub(crate) fn observe_components(app: &mut App) {
+    app.add_observer(marks::<Remove, (BodyParts, MassParts, ColliderParts, Markers)>(Mark::Dirty))
+        .add_observer(marks::<Add, (Markers, Collider, RigidBody)>(Mark::Dirty))
+        .add_observer(marks::<Remove, CustomConstraints>(Mark::Dirty))
+        .add_observer(marks::<Add, Joint>(Mark::DirtyJoint))
+        .add_observer(marks::<Remove, JointParts>(Mark::DirtyJoint))
+        .add_observer(marks::<Remove, (MaterialParts, RigidBody)>(Mark::DirtySubtree))
+        .add_observer(marks::<Add, RigidBody>(Mark::DirtySubtree))
+        .add_observer(marks::<Remove, ChildOf>(Mark::Reparented))
+        .add_observer(marks::<Add, (CustomConstraints, GravityField, Wind, Water)>(Mark::Added));
+}
 
-    app.add_observer(mark_body::<Remove, (BodyParts, MassParts, ColliderParts, Markers)>)
-        .add_observer(mark_body::<Add, (Markers, Collider)>)
-        .add_observer(mark_joint::<Add, Joint>)
-        .add_observer(mark_joint::<Remove, JointParts>)
-        .add_observer(mark_subtree::<Remove, (MaterialParts, RigidBody)>)
-        .add_observer(mark_subtree::<Add, RigidBody>)
-        .add_observer(mark_reparented);
+/// An observer that gives the event's entity this mark.
+fn marks<E: EntityEvent, B: Bundle>(mark: Mark) -> impl Fn(On<E, B>, ResMut<Worlds>) {
+    move |event, mut worlds| worlds.marks.push((event.event_target(), mark))
 }
 
 /// Marks an entity as dirty when it is disabled or enabled. A plugin may register a disabling
 /// component at any time, so this system runs often, and adds observers for each new disabling
 /// component.
 pub(crate) fn observe_disabling(world: &mut World, mut observed: Local<usize>) {
-    fn toggled<E: EntityEvent>(event: On<E>, mut registry: ResMut<Registry>) {
-        registry.reparented.push(event.event_target());
-        registry.mark_subtree_dirty(event.event_target());
+    fn toggled<E: EntityEvent>(event: On<E>, mut worlds: ResMut<Worlds>) {
+        let marks = [Mark::Reparented, Mark::DirtySubtree, Mark::DirtyJoint];
+        worlds.marks.extend(marks.map(|mark| (event.event_target(), mark)));
     }
     let filters = world.get_resource::<DefaultQueryFilters>();
     let new: Vec<_> =
@@ -98,7 +95,7 @@ pub(crate) fn observe_disabling(world: &mut World, mut observed: Local<usize>) {
 
 /// Marks the entities whose components have changed as dirty, and those whose ancestors have moved.
 pub(crate) fn find_changes(
-    mut sim: Simulation,
+    mut sims: Simulations,
     (mut scanner, mut last_scan): (ChangeScanner, ResMut<LastScan>),
     bodies_and_colliders: Query<(Entity, (BodyRefs, MassRefs, ColliderRefs)), BodyOrCollider>,
     materials: Query<(Entity, MaterialRefs), BodyOrCollider>,
@@ -111,30 +108,40 @@ pub(crate) fn find_changes(
     colliders: Query<(), With<Collider>>,
     hierarchy: Hierarchy,
 ) {
-    let registry = &mut *sim.registry;
     last_scan.0 = scanner.ticks.this_run();
-    for_each_changed!(scanner, bodies_and_colliders, ChangedBy::Anyone, |entity| _ =
-        registry.dirty.insert(entity));
-    for_each_changed!(scanner, materials, ChangedBy::Anyone, |entity| _ =
-        registry.dirty_subtrees.insert(entity));
-    for_each_changed!(scanner, joints, ChangedBy::Anyone, |entity| _ =
-        registry.dirty_joints.insert(entity));
+    let mut mark = |entity, mark| {
+        sims.worlds.of_mut(entity).into_iter().for_each(|world| world.registry.mark(entity, mark))
+    };
+    let anyone = ChangedBy::Anyone;
+    for_each_changed!(scanner, bodies_and_colliders, anyone, |it| mark(it, Mark::Dirty));
+    for_each_changed!(scanner, materials, anyone, |it| mark(it, Mark::DirtySubtree));
+    for_each_changed!(scanner, joints, anyone, |it| mark(it, Mark::DirtyJoint));
 
     // The tops of the subtrees that may now be elsewhere in the world. A body's own move is left to
     // `track_motion`, so only its children are listed.
-    let (mut reparented, mut moved) = (std::mem::take(&mut registry.reparented), Vec::new());
+    let (mut reparented, mut moved) = (Vec::new(), Vec::new());
+    sims.for_each_thawed(|sim| {
+        reparented.append(&mut sim.registry.reparented);
+        moved.extend(sim.registry.edited.iter().flat_map(|&body| hierarchy.children(body)));
+    });
     for_each_changed!(scanner, transforms, ChangedBy::Game, |entity| {
         let Ok((_, (transform, parent, _))) = transforms.get(entity) else { return };
-        match links.get(entity) {
-            _ if parent.is_some_and(|parent| parent.is_changed()) => reparented.push(entity),
+        let has_new_parent = parent.is_some_and(|parent| parent.is_changed());
+        let frozen = sims.worlds.of_mut(entity).filter(|world| world.is_frozen);
+        match (links.get(entity), frozen) {
+            // The body's `Transform` may be an eased one, so it is looked at when its world thaws.
+            (Ok(_), Some(world)) if has_new_parent => world.registry.reparented.push(entity),
+            (Ok(_), Some(world)) => _ = world.registry.edited.insert(entity),
+            _ if has_new_parent => reparented.push(entity),
             // Only physics has moved this body, and the engine has moved its colliders with it.
-            Ok((link, _)) if link.has_seen(&transform) => {}
-            Ok(_) => moved.extend(hierarchy.children(entity)),
-            Err(_) => moved.push(entity),
+            (Ok((link, _)), _) if link.has_seen(&transform) => {}
+            (Ok(_), _) => moved.extend(hierarchy.children(entity)),
+            (Err(_), _) => moved.push(entity),
         }
     });
     for (roots, is_reparented) in [(reparented, true), (moved, false)] {
         hierarchy.visit_below(roots.into_iter(), |entity| {
+            let Some(mut sim) = sims.of(entity) else { return };
             if let Ok((mut link, kind)) = links.get_mut(entity) {
                 let kind_above = hierarchy.body_above(entity);
                 if kind_above.is_some() {

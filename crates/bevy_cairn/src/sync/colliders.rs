@@ -18,12 +18,13 @@ use super::hierarchy::Hierarchy;
 use super::writeback::write_aabb;
 use crate::body::Mass;
 use crate::collider::*;
-use crate::config::{DefaultFriction, DefaultRestitution};
+use crate::config::DefaultMaterials;
 use crate::contact::{
     ActiveCollisionHooks, CollidingEntities, CollisionEventsEnabled, ImpactThreshold,
 };
 use crate::limits;
 use crate::registry::ColliderEntry;
+use crate::worlds::InWorld;
 
 /// The components that describe a collider, apart from its material.
 #[derive(QueryData)]
@@ -82,45 +83,13 @@ pub(crate) struct Colliders<'w, 's> {
     owners: Query<'w, 's, &'static ColliderOf>,
     commands: Commands<'w, 's>,
     materials: Query<'w, 's, MaterialComponents>,
-    default_resources: (If<Res<'w, DefaultFriction>>, If<Res<'w, DefaultRestitution>>),
-    /// The last valid values of `DefaultFriction` and `DefaultRestitution`.
-    defaults: Local<'s, (Friction, Restitution)>,
+    defaults: Res<'w, DefaultMaterials>,
 }
 
 impl Colliders<'_, '_> {
     /// Whether the entity has a collider.
     pub(super) fn has(&self, entity: Entity) -> bool {
         self.colliders.contains(entity)
-    }
-
-    /// Takes in a change of `DefaultFriction` or `DefaultRestitution`, and then marks every
-    /// collider as dirty. An invalid value is reported, and the last valid one stays in use.
-    pub(super) fn refresh_defaults(&mut self, sim: &mut Simulation) {
-        if !self.default_resources.0.is_changed() && !self.default_resources.1.is_changed() {
-            return;
-        }
-        let (friction, restitution, before) =
-            (***self.default_resources.0, ***self.default_resources.1, *self.defaults);
-        if sim
-            .faults
-            .check_setting("DefaultFriction", SurfaceMaterial::new(friction).for_engine().check())
-            .is_some()
-        {
-            self.defaults.0 = friction;
-        }
-        if sim
-            .faults
-            .check_setting(
-                "DefaultRestitution",
-                SurfaceMaterial { restitution, ..default() }.for_engine().check(),
-            )
-            .is_some()
-        {
-            self.defaults.1 = restitution;
-        }
-        if *self.defaults != before {
-            sim.registry.dirty.extend(self.colliders.iter().map(|components| components.entity));
-        }
     }
 
     /// Adds, updates or removes the entity's collider. The bodies whose mass may change as a result
@@ -136,6 +105,7 @@ impl Colliders<'_, '_> {
         dirty_masses.extend(old.as_ref().and_then(|old| old.owner));
         let owner = self.has(entity).then(|| hierarchy.body_of(entity)).flatten();
         match (self.owners.get(entity).ok().map(|of| of.body), owner) {
+            _ if !sim.owns(entity) => {}
             (before, Some(body)) if before != owner => {
                 _ = self.commands.entity(entity).try_insert(ColliderOf { body })
             }
@@ -171,8 +141,11 @@ impl Colliders<'_, '_> {
         (entity, owner): (Entity, Option<Entity>),
         old: &mut Option<ColliderEntry>,
     ) -> Result<Option<ColliderEntry>, Error> {
-        let Ok(components) = self.colliders.get(entity) else { return Ok(None) };
+        let Some(components) = self.colliders.get(entity).ok().filter(|_| sim.owns(entity)) else {
+            return Ok(None);
+        };
         hierarchy.check_depth(entity)?;
+        owner.map_or(Ok(()), |owner| sim.check_owns("body of the collider", owner))?;
         if let Some(&Mass(mass)) =
             components.mass.filter(|mass| !(0.0..=limits::MAX_MASS).contains(&mass.0))
         {
@@ -210,7 +183,7 @@ impl Colliders<'_, '_> {
         )?;
         let mut desc = components.for_engine(shape, suspended);
         desc.pose = if owner.is_some() { placement.pose } else { default() };
-        desc.material = self.material(entity, owner);
+        desc.material = self.material(sim.name, entity, owner);
 
         if let Some(&ColliderEntry { id, body, .. }) = reusable {
             if let Some(pose) = own_pose
@@ -241,14 +214,15 @@ impl Colliders<'_, '_> {
 
     /// The material of a collider. Each property comes from the collider's entity, or else from its
     /// body's entity, or else is the default.
-    fn material(&self, entity: Entity, owner: Option<Entity>) -> Material {
+    fn material(&self, world: InWorld, entity: Entity, owner: Option<Entity>) -> Material {
         let components_of = |entity: Option<Entity>| {
             entity.and_then(|entity| self.materials.get(entity).ok()).unwrap_or_default()
         };
         let (own, body) = (components_of(Some(entity)), components_of(owner));
+        let defaults = self.defaults.of(world);
         let surface = SurfaceMaterial {
-            friction: *own.0.or(body.0).unwrap_or(&self.defaults.0),
-            restitution: *own.1.or(body.1).unwrap_or(&self.defaults.1),
+            friction: *own.0.or(body.0).unwrap_or(&defaults.0),
+            restitution: *own.1.or(body.1).unwrap_or(&defaults.1),
             rolling_resistance: or_default(own.2.or(body.2)).0,
             spinning_resistance: or_default(own.3.or(body.3)).0,
             surface_velocity: or_default(own.4.or(body.4)).0,

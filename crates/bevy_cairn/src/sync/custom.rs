@@ -7,80 +7,89 @@
 //! act on, such as the spin of a shaft. The engine has it as a body that stays in place, and whose
 //! speed is its angular velocity about X.
 
-use bevy::ecs::entity::{Entities, EntityIndexSet};
+use bevy::ecs::entity::Entities;
 use bevy::prelude::*;
 use cairn_physics::{BodyDesc, BodyId, ConstraintBodies, ConstraintId, Error, Velocity};
 
-use super::Simulation;
+use super::{Simulation, Simulations};
 use crate::custom::{Constraint, CustomConstraints, Dof, Jacobian, Participant};
 use crate::engine::Engine;
 use crate::error::FaultKind;
-use crate::registry::{CustomEntry, Ids, Registry};
+use crate::registry::{CustomEntry, Ids};
+use crate::worlds::{WorldState, Worlds};
 
 /// Makes the engine agree with every [`CustomConstraints`]. An entity's first fault is reported,
 /// and only what is at fault is left out.
 pub(crate) fn apply_custom(
-    mut sim: Simulation,
+    mut sims: Simulations,
     owners: Query<(Entity, &CustomConstraints)>,
     (ids, entities): (Ids, &Entities),
     mut rows: Local<Vec<cairn_physics::ConstraintRow>>,
 ) {
-    register(&mut sim, &owners, &ids);
-    let Simulation { engine, registry, faults } = &mut sim;
-    let mut entries = std::mem::take(&mut registry.custom);
+    let all = owners.iter().map(|(entity, _)| entity);
+    sims.register(all, &ids, |registry| &mut registry.custom);
+    sims.for_each_stepping(|sim, _| {
+        sim.registry.added.clear();
+        remove_lost(sim, &owners);
+        apply_in_world(sim, &owners, entities, &mut rows);
+    });
+}
+
+/// Applies the constraints of one world. `rows` is scratch space.
+fn apply_in_world(
+    sim: &mut Simulation,
+    owners: &Query<(Entity, &CustomConstraints)>,
+    entities: &Entities,
+    rows: &mut Vec<cairn_physics::ConstraintRow>,
+) {
+    let mut entries = std::mem::take(&mut sim.registry.custom);
     let mut results = Vec::with_capacity(entries.len());
     for (&entity, entry) in &mut entries {
         let Ok((_, custom)) = owners.get(entity) else { continue };
         let removed = entry.dofs.drain(custom.dofs.len().min(entry.dofs.len())..);
-        removed.flatten().for_each(|id| engine.remove_body(id));
+        removed.flatten().for_each(|id| sim.engine.remove_body(id));
         entry.dofs.resize(custom.dofs.len(), None);
         let dofs = entry.dofs.iter_mut().zip(&custom.dofs);
-        let result = dofs.map(|(id, dof)| apply_dof(engine, id, dof)).fold(Ok(()), Result::and);
+        let result = dofs.map(|(id, dof)| apply_dof(sim.engine, id, dof)).fold(Ok(()), Result::and);
         results.push((entity, custom, result));
     }
     // A constraint may use the degrees of freedom of any entity, so all of those were added first.
-    registry.custom = entries;
+    sim.registry.custom = entries;
     for (index, (entity, custom, mut result)) in results.into_iter().enumerate() {
-        let mut known = std::mem::take(&mut registry.custom[index].constraints);
+        let mut known = std::mem::take(&mut sim.registry.custom[index].constraints);
         let removed = known.drain(custom.constraints.len().min(known.len())..);
-        removed.flatten().for_each(|id| engine.remove_constraint(id));
+        removed.flatten().for_each(|id| sim.engine.remove_constraint(id));
         known.resize(custom.constraints.len(), None);
         for (id, constraint) in known.iter_mut().zip(&custom.constraints) {
             rows.clear();
             rows.extend(constraint.rows.iter().map(|row| row.for_engine()));
-            let placed = bodies_of(constraint, engine, registry, entities).and_then(|bodies| {
-                bodies.map(|bodies| add_or_update(engine, *id, bodies, &rows)).transpose()
+            let placed = bodies_of(constraint, sim, entities).and_then(|bodies| {
+                bodies.map(|bodies| add_or_update(sim.engine, *id, bodies, rows)).transpose()
             });
             let new = placed.as_ref().ok().copied().flatten();
             if let Some(old) = std::mem::replace(id, new).filter(|&old| Some(old) != new) {
-                engine.remove_constraint(old);
+                sim.engine.remove_constraint(old);
             }
             result = result.and(placed.map(drop));
         }
-        registry.custom[index].constraints = known;
-        faults.check(entity, FaultKind::Constraint, result);
+        sim.registry.custom[index].constraints = known;
+        sim.faults.check(entity, FaultKind::Constraint, result);
     }
 }
 
-/// Gives the registry an entry for each of the `owners`. An entity that no longer has
-/// `CustomConstraints` loses its entry, and its constraints and degrees of freedom in the engine.
-fn register(sim: &mut Simulation, owners: &Query<(Entity, &CustomConstraints)>, ids: &Ids) {
-    let Simulation { engine, registry, faults } = sim;
+/// Removes all that the world has of entities that are no `owners` now, or have gone elsewhere.
+fn remove_lost(sim: &mut Simulation, owners: &Query<(Entity, &CustomConstraints)>) {
+    let Simulation { name, engine, registry, faults, homes } = sim;
     registry.custom.retain(|&entity, entry| {
-        let stays = owners.contains(entity);
-        if !stays {
-            entry.constraints.iter().flatten().for_each(|&id| engine.remove_constraint(id));
-            entry.dofs.iter().flatten().for_each(|&id| engine.remove_body(id));
+        if !owners.contains(entity) {
             faults.clear(entity, FaultKind::Constraint);
+        } else if homes.of(entity) == Some(*name) {
+            return true;
         }
-        stays
+        entry.constraints.iter().flatten().for_each(|&id| engine.remove_constraint(id));
+        entry.dofs.iter().flatten().for_each(|&id| engine.remove_body(id));
+        false
     });
-    if owners.count() > registry.custom.len() {
-        let all = owners.iter().map(|(entity, _)| entity);
-        let mut new: EntityIndexSet = all.filter(|it| !registry.custom.contains_key(it)).collect();
-        registry.sort(&mut new, ids);
-        registry.custom.extend(new.into_iter().map(|entity| (entity, CustomEntry::default())));
-    }
 }
 
 /// Adds or updates the engine's body for a degree of freedom, or removes it if that is invalid.
@@ -107,20 +116,22 @@ fn apply_dof(engine: &mut Engine, id: &mut Option<BodyId>, dof: &Dof) -> Result<
 /// The engine's static ground body stands for `Participant::World`.
 fn bodies_of(
     constraint: &Constraint,
-    engine: &Engine,
-    registry: &Registry,
+    sim: &Simulation,
     entities: &Entities,
 ) -> Result<Option<ConstraintBodies>, Error> {
-    let mut bodies = [engine.ground(); 3];
+    let (mut bodies, registry) = ([sim.engine.ground(); 3], &*sim.registry);
     for (side, participant) in constraint.participants.into_iter().enumerate() {
         let (entity, body) = match participant {
             Participant::World => continue,
-            Participant::Body(entity) => (entity, registry.body_or_scenery(entity)),
+            Participant::Body(entity) => (entity, registry.body_or_implicit_static(entity)),
             Participant::Dof(entity, index) => {
                 let parts = constraint.rows.iter().map(|row| row.jacobian[side]);
                 (entity, dof_body(registry.custom.get(&entity), index, parts)?)
             }
         };
+        if entities.contains(entity) {
+            sim.check_owns("constraint participant", entity)?;
+        }
         match body {
             Some(body) => bodies[side] = body,
             None if entities.contains(entity) => return Ok(None),
@@ -166,12 +177,11 @@ fn add_or_update(
 }
 
 /// Writes each row's impulse and error, and the speed of each degree of freedom.
-pub(crate) fn write_custom(
-    engine: Res<Engine>,
-    registry: Res<Registry>,
-    mut owners: Query<&mut CustomConstraints>,
-) {
-    for (&entity, entry) in &registry.custom {
+pub(crate) fn write_custom(worlds: Res<Worlds>, mut owners: Query<&mut CustomConstraints>) {
+    fn entries(world: &WorldState) -> impl Iterator<Item = (&Engine, (&Entity, &CustomEntry))> {
+        std::iter::repeat(&world.engine).zip(&world.registry.custom)
+    }
+    for (engine, (&entity, entry)) in worlds.stepping().flat_map(entries) {
         let Ok(custom) = owners.get_mut(entity) else { continue };
         let CustomConstraints { constraints, dofs } = custom.into_inner();
         for (dof, id) in dofs.iter_mut().zip(&entry.dofs) {

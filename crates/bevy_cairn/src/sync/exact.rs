@@ -14,6 +14,7 @@ use cairn_physics::WorldPoint;
 use crate::body::{BodyLink, ExactPosition, KnownExactPosition, Position};
 use crate::engine::Engine;
 use crate::registry::Registry;
+use crate::worlds::{WorldState, Worlds};
 
 /// The point that `rounded`, which is relative to `origin`, stands for. Each coordinate is that of
 /// the first of the `known` points that rounds to it, or else that of `origin + rounded`.
@@ -36,10 +37,18 @@ pub(crate) struct Locator<'a> {
     pub registry: &'a Registry,
 }
 
-impl Locator<'_> {
-    /// The position of an entity's body in the engine.
+impl<'a> Locator<'a> {
+    /// The locator of an entity's world, or of the default world if it is in none.
+    pub fn of(worlds: &'a Worlds, entity: Entity) -> Self {
+        let WorldState { engine, registry, .. } =
+            worlds.of(entity).unwrap_or(&worlds.states.default);
+        Self { engine, registry }
+    }
+
+    /// The position of an entity's body in the engine, or in the one that it has just left.
     pub fn in_engine(&self, entity: Entity) -> Option<WorldPoint> {
-        Some(self.engine.body(self.registry.body(entity)?)?.world_pose().position)
+        let here = || Some(self.engine.body(self.registry.body(entity)?)?.world_pose().position);
+        self.registry.arrivals.get(&entity).copied().or_else(here)
     }
 
     /// The point that an entity's `Position`, or the translation of a root, stands for. The digits
@@ -64,7 +73,7 @@ pub(crate) fn read_exact_positions(
     >,
     mut bodies: Query<(&mut BodyLink, &mut Position), Allow<Disabled>>,
     children: Query<&Children, Allow<Disabled>>,
-    engine: Res<Engine>,
+    worlds: Res<Worlds>,
 ) {
     for (entity, exact, mut known, mut transform, has_parent) in &mut edited {
         // `known` is the value that physics last read or wrote, so an equal value is no edit.
@@ -73,7 +82,7 @@ pub(crate) fn read_exact_positions(
         }
         // Sync finds a move by comparing a body's components with the copies in its `BodyLink`.
         // This move may be too small to change a rounded position, so those copies are cleared.
-        let rounded = Vec3::from(WorldPoint(exact.0) - engine.origin());
+        let rounded = Vec3::from(WorldPoint(exact.0) - worlds.origin());
         if let Ok((mut link, mut position)) = bodies.get_mut(entity) {
             (link.position, position.0) = (Position::PLACEHOLDER, rounded);
         } else if !has_parent {
@@ -92,12 +101,13 @@ pub(crate) fn write_exact_positions(
         (Entity, &mut ExactPosition, &mut KnownExactPosition, &Transform),
         (Or<(With<BodyLink>, Without<ChildOf>)>, Or<(Changed<Position>, Changed<Transform>)>),
     >,
-    (engine, registry): (Res<Engine>, Res<Registry>),
+    worlds: Res<Worlds>,
     bodies: Query<(), With<BodyLink>>,
 ) {
-    let locator = Locator { engine: &engine, registry: &registry };
     for (entity, mut exact, mut known, transform) in &mut moved {
+        let locator = Locator::of(&worlds, entity);
         let position = match bodies.contains(entity) {
+            true if worlds.is_frozen(entity) => None,
             true => locator.in_engine(entity),
             false => Some(locator.unround(entity, transform.translation, Some(&exact))),
         };

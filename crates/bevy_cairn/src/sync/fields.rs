@@ -3,11 +3,10 @@
 //! its ids, and reports bad input as faults. Fields are few, and any ancestor may move one, so all
 //! are handed over each time, without change detection.
 
-use bevy::ecs::entity::EntityIndexSet;
 use bevy::prelude::*;
 use cairn_physics::{Error, FieldDesc, FieldId, Shape};
 
-use super::{Hierarchy, Simulation};
+use super::{Hierarchy, Simulation, Simulations};
 use crate::collider::CollisionLayers;
 use crate::engine::Engine;
 use crate::error::FaultKind;
@@ -25,21 +24,25 @@ type Owner = (
 /// Adds, updates and removes fields. An entity's first fault is reported, and only what is at fault is
 /// left out.
 pub(crate) fn apply_fields(
-    mut sim: Simulation,
+    mut sims: Simulations,
     owners: Query<Owner>,
     hierarchy: Hierarchy,
     ids: Ids,
 ) {
-    let mut entries = std::mem::take(&mut sim.registry.fields);
     let all = owners.iter().map(|(entity, ..)| entity);
-    let mut new: EntityIndexSet = all.filter(|it| !entries.contains_key(it)).collect();
-    sim.registry.sort(&mut new, &ids);
-    entries.extend(new.into_iter().map(|entity| (entity, FieldEntry::default())));
+    sims.register(all, &ids, |registry| &mut registry.fields);
+    sims.for_each_thawed(|sim| apply_in_world(sim, &owners, &hierarchy));
+}
 
+fn apply_in_world(sim: &mut Simulation, owners: &Query<Owner>, hierarchy: &Hierarchy) {
+    let mut entries = std::mem::take(&mut sim.registry.fields);
     entries.retain(|&entity, entry| {
-        let Ok((_, (gravity, wind, water), function, (region, layers))) = owners.get(entity) else {
+        let owner = owners.get(entity).ok().filter(|_| sim.owns(entity));
+        let Some((_, (gravity, wind, water), function, (region, layers))) = owner else {
             entry.ids.into_iter().flatten().for_each(|id| sim.engine.remove_field(id));
-            sim.faults.clear(entity, FaultKind::Field);
+            if !owners.contains(entity) {
+                sim.faults.clear(entity, FaultKind::Field);
+            }
             return false;
         };
         let pose = hierarchy.world_pose(entity, sim.locator());
@@ -61,7 +64,7 @@ pub(crate) fn apply_fields(
             .ids
             .iter_mut()
             .zip(effects)
-            .map(|(id, effect)| apply(&mut sim.engine, id, effect.map(describe)));
+            .map(|(id, effect)| apply(sim.engine, id, effect.map(describe)));
         let result = results.fold(Ok(()), Result::and);
         sim.faults.check(entity, FaultKind::Field, result);
         true

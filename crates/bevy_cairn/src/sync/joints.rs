@@ -52,17 +52,25 @@ impl Joints<'_, '_> {
         registry.sort(&mut dirty, ids);
         dirty.retain(|&entity| {
             let old = sim.registry.joints.get(&entity).copied();
+            if !sim.owns(entity) && self.entities.contains(entity) {
+                old.into_iter().for_each(|(id, _)| sim.engine.remove_joint(id));
+                sim.registry.joints.swap_remove(&entity);
+                return false;
+            }
             let result = self.add_or_update(sim, entity, old);
             let waits = match &result {
                 Ok(placed) => placed.is_none() && self.joints.contains(entity),
                 // If one of the joint's entities is a collider of another body, it may yet become a
-                // body itself.
+                // body itself. One that is in another world may yet come here.
                 Err(_) => self.joints.get(entity).is_ok_and(|(joint, ..)| {
                     let is_not_a_body_yet = |end| {
                         sim.registry.colliders.contains_key(&end)
                             && sim.registry.body(end).is_none()
                     };
-                    is_not_a_body_yet(joint.body1) || is_not_a_body_yet(joint.body2)
+                    let is_elsewhere = |end| self.entities.contains(end) && !sim.owns(end);
+                    [joint.body1, joint.body2]
+                        .into_iter()
+                        .any(|it| is_not_a_body_yet(it) || is_elsewhere(it))
                 }),
             };
             let new = sim.faults.check(entity, FaultKind::Joint, result).flatten();
@@ -98,6 +106,7 @@ impl Joints<'_, '_> {
             if !self.entities.contains(body) {
                 return Err(Error::invalid(field, body, "an entity that has not been despawned"));
             }
+            sim.check_owns(field, body)?;
             let owner = sim.registry.colliders.get(&body).and_then(|collider| collider.owner);
             if let Some(owner) = owner.filter(|&owner| owner != body) {
                 let found = format_args!("{body}, a collider of the body {owner}");
@@ -108,7 +117,7 @@ impl Joints<'_, '_> {
             let is_suspended = sim.registry.suspended.contains(&entity);
             // A collider without a `RigidBody` has a static body in the engine, which a joint may
             // use.
-            let id = sim.registry.body_or_scenery(entity).filter(|_| !is_suspended)?;
+            let id = sim.registry.body_or_implicit_static(entity).filter(|_| !is_suspended)?;
             Some((id, sim.engine.body(id)?.pose()))
         };
         let (Some(first), Some(second)) = (body(joint.body1), body(joint.body2)) else {

@@ -11,10 +11,10 @@
 use bevy::prelude::*;
 use cairn_physics::Velocity;
 
-use super::{Hierarchy, Simulation};
+use super::{Hierarchy, Simulation, Simulations};
 use crate::body::{BodyLink, Position, Rotation};
 use crate::registry::Phase;
-use crate::registry::Registry;
+use crate::worlds::{WorldState, Worlds};
 
 /// The highest speed at which a body follows its target, in m/s and rad/s. A faster move is a
 /// teleport.
@@ -23,40 +23,50 @@ const MAX_SPEED: f32 = 50.0;
 /// Runs before the fixed loop. A body that was moved in the last frame gets the length of that
 /// frame in which to follow the move.
 pub(crate) fn detect_frame_moves(
-    mut registry: ResMut<Registry>,
+    mut worlds: ResMut<Worlds>,
     hierarchy: Hierarchy,
     time: Res<Time>,
 ) {
-    let frame = std::mem::replace(&mut registry.last_frame, time.delta_secs());
-    for (&entity, state) in &mut registry.kinematic_targets {
-        let pose = hierarchy.pose_of(entity);
-        if std::mem::replace(&mut state.sampled_pose, pose) != pose {
-            state.time_left += frame;
+    for WorldState { registry, .. } in worlds.states.iter_mut() {
+        let frame = std::mem::replace(&mut registry.last_frame, time.delta_secs());
+        for (&entity, state) in &mut registry.kinematic_targets {
+            let pose = hierarchy.pose_of(entity);
+            if std::mem::replace(&mut state.sampled_pose, pose) != pose {
+                state.time_left += frame;
+            }
         }
     }
 }
 
 /// Runs at the end of each *tick*, or pass, of the fixed loop. It notes each body's pose, so that
 /// `detect_frame_moves` does not take a move within the loop for a move of the frame.
-pub(crate) fn skip_tick_moves(mut registry: ResMut<Registry>, hierarchy: Hierarchy) {
-    registry
-        .kinematic_targets
-        .iter_mut()
-        .for_each(|(&entity, state)| state.sampled_pose = hierarchy.pose_of(entity));
+pub(crate) fn skip_tick_moves(mut worlds: ResMut<Worlds>, hierarchy: Hierarchy) {
+    let targets = worlds.states.iter_mut().flat_map(|world| &mut world.registry.kinematic_targets);
+    targets.for_each(|(&entity, state)| state.sampled_pose = hierarchy.pose_of(entity));
 }
 
 /// Runs before a step. Sets the velocity that takes each body to its target in the time that is
 /// left. A body that has arrived, or would be too fast, is put exactly at its target.
 pub(crate) fn drive_to_targets(
-    mut sim: Simulation,
+    mut sims: Simulations,
     mut bodies: Query<(&mut BodyLink, &mut Position, &mut Rotation)>,
-    (time, fixed): (Res<Time>, Option<Res<Time<Fixed>>>),
+    fixed: Option<Res<Time<Fixed>>>,
 ) {
     // `time_left` is in the app's time, and physics may run slower than that, so it is counted in
     // ticks. Without a fixed loop the tick is infinite, and every move takes one step.
     let tick =
         fixed.map(|fixed| fixed.delta_secs()).filter(|&tick| tick > 0.0).unwrap_or(f32::INFINITY);
-    let Simulation { engine, registry, .. } = &mut sim;
+    sims.for_each_stepping(|sim, dt| drive_world(sim, &mut bodies, tick, dt));
+}
+
+/// Drives one world's bodies through a step of `dt` seconds, in a `tick` of the app's time.
+fn drive_world(
+    sim: &mut Simulation,
+    bodies: &mut Query<(&mut BodyLink, &mut Position, &mut Rotation)>,
+    tick: f32,
+    dt: f32,
+) {
+    let Simulation { engine, registry, .. } = sim;
     let mut errors = Vec::new();
     for (&entity, state) in &mut registry.kinematic_targets {
         let steps = (state.time_left / tick).max(1.0);
@@ -71,8 +81,7 @@ pub(crate) fn drive_to_targets(
             continue;
         };
 
-        let (id, velocity) =
-            (body.id(), body.velocity_to_world_pose(target, steps * time.delta_secs()));
+        let (id, velocity) = (body.id(), body.velocity_to_world_pose(target, steps * dt));
         let Velocity { linear, angular } = velocity;
         let result = if state.phase != Phase::Arrived(target)
             && linear.length().max(angular.length()) <= MAX_SPEED

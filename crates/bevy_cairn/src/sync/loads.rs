@@ -5,12 +5,12 @@
 use bevy::prelude::*;
 use cairn_physics::{BodyId, Error, Waking};
 
-use super::Simulation;
+use super::Simulations;
 use super::change_ticks::{ChangeScanner, ChangedBy, for_each_changed};
 use crate::body::*;
-use crate::body::{Load, LoadKind, Loads};
 use crate::engine::Engine;
 use crate::error::FaultKind;
+use crate::worlds::Worlds;
 
 type Constants = AnyOf<(
     &'static ConstantForce,
@@ -25,15 +25,18 @@ type Constants = AnyOf<(
 
 /// Adds the constant loads to each body's list, and applies every list for the coming step.
 pub(crate) fn apply_loads(
-    mut sim: Simulation,
+    mut sims: Simulations,
     mut queries: ParamSet<(
-        Query<(&mut Loads, &mut BodyLink, &Rotation, Constants)>,
+        Query<(Entity, &mut Loads, &mut BodyLink, &Rotation, Constants)>,
         Query<(Entity, Ref<Loads>)>,
         Query<(Entity, &BodyLink, &mut Loads)>,
     )>,
     (mut scanner, mut loaded): (ChangeScanner, Local<Vec<Entity>>),
 ) {
-    for (mut loads, mut link, rotation, constants) in &mut queries.p0() {
+    for (entity, mut loads, mut link, rotation, constants) in &mut queries.p0() {
+        if sims.worlds.stepping_of(entity).is_none() {
+            continue;
+        }
         macro_rules! read {
             ($($index:tt)*) => {
                 [$(constants.$index.map_or(Vec3::ZERO, |load| load.0)),*]
@@ -67,11 +70,13 @@ pub(crate) fn apply_loads(
     let mut rows = bodies.iter_many_mut(loaded.drain(..));
     while let Some((entity, link, mut loads)) = rows.fetch_next() {
         let loads = &mut loads.bypass_change_detection().0;
-        if let Some(id) = link.id.filter(|_| !loads.is_empty()) {
+        if let Some(id) = link.id.filter(|_| !loads.is_empty())
+            && let Some(world) = sims.worlds.of_mut(entity).filter(|world| world.step.is_some())
+        {
             // The body's good loads are applied even if one is bad.
-            let results = loads.iter().map(|&load| apply(&mut sim.engine, id, load));
+            let results = loads.iter().map(|&load| apply(&mut world.engine, id, load));
             let result = results.fold(Ok(()), Result::and);
-            sim.faults.check(entity, FaultKind::Load, result);
+            sims.faults.check(entity, FaultKind::Load, result);
         }
         loads.clear();
     }
@@ -100,10 +105,40 @@ fn apply(
     }
 }
 
-/// Runs in place of a step that is not taken. Forces are for one step, and must not pile up.
-/// Impulses wait for the next step.
-pub(crate) fn drop_forces(mut bodies: Query<&mut Loads, Changed<Loads>>) {
-    for mut loads in &mut bodies {
-        loads.bypass_change_detection().0.retain(|load| load.kind == LoadKind::Impulse);
+/// Drops the forces in the worlds that take no step, unless they are frozen. Forces are for one step,
+/// and must not pile up. Impulses wait for the next step.
+pub(crate) fn drop_forces(
+    mut bodies: Query<(Entity, &mut Loads), Changed<Loads>>,
+    worlds: Res<Worlds>,
+) {
+    for (entity, mut loads) in &mut bodies {
+        if worlds.stepping_of(entity).is_none() && !worlds.is_frozen(entity) {
+            loads.bypass_change_detection().0.retain(|load| load.kind == LoadKind::Impulse);
+        }
+    }
+}
+
+/// Takes the loads from the bodies whose world stands still while others step. Together with
+/// [`put_back_loads`], this keeps the game's systems within the step from loading those bodies.
+pub(crate) fn take_idle_loads(
+    mut bodies: Query<(Entity, &mut Loads)>,
+    worlds: Res<Worlds>,
+) -> Vec<(Entity, Loads)> {
+    let loaded = bodies.iter_mut().filter(|(_, loads)| !loads.0.is_empty());
+    let idle = loaded.filter(|&(entity, _)| worlds.stepping_of(entity).is_none());
+    idle.map(|(entity, mut loads)| (entity, std::mem::take(&mut *loads))).collect()
+}
+
+/// Gives the bodies that stood still the loads that they had before the step, and no others.
+pub(crate) fn put_back_loads(
+    In(taken): In<Vec<(Entity, Loads)>>,
+    mut bodies: Query<(Entity, &mut Loads)>,
+    worlds: Res<Worlds>,
+) {
+    take_idle_loads(bodies.reborrow(), worlds);
+    for (entity, loads) in taken {
+        if let Ok((_, mut own)) = bodies.get_mut(entity) {
+            *own = loads;
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Carries the game's edits from the ECS to the engine, and the results of a step back.
 //!
-//! Changes and removals only mark an entity as *dirty*, in the `Registry` resource, which also
+//! Changes and removals only mark an entity as *dirty*, in its world's `Registry`, which also
 //! holds the engine's id for each entity. [`reconcile()`] then reads what that entity is *now* and
 //! makes the engine agree, so the order in which components came and went does not matter. Poses
 //! and velocities, which change all the time, skip that: [`track_motion`] hands them straight to
@@ -8,8 +8,8 @@
 //!
 //! | When | Modules |
 //! |---|---|
-//! | Each time physics runs | `required`, `exact`, `changes`, `motion`, then `reconcile` with `bodies`, `colliders`, `mass` and `joints`, then `fields` |
-//! | Before a step | `motion`, `kinematic`, `loads`, `custom` |
+//! | Each time physics runs | `required`, `membership`, `exact`, `changes`, `motion`, then `reconcile` with `bodies`, `colliders`, `mass` and `joints`, then `fields` |
+//! | Before a step | `membership`, `motion`, `kinematic`, `loads`, `custom` |
 //! | After a step | `writeback`, `custom`, `transforms`, `exact` |
 //!
 //! Those modules share `change_ticks`, `hierarchy` and `simulation`. `scenes` runs when a scene has
@@ -27,6 +27,7 @@ mod joints;
 mod kinematic;
 mod loads;
 mod mass;
+mod membership;
 mod motion;
 mod reconcile;
 mod required;
@@ -37,19 +38,20 @@ mod transforms;
 mod writeback;
 
 pub(crate) use change_ticks::{WritebackTicks, with_own_tick};
-pub(crate) use changes::{LastScan, find_changes, observe_disabling, observe_removals};
+pub(crate) use changes::{LastScan, find_changes, observe_components, observe_disabling};
 pub(crate) use custom::{apply_custom, write_custom};
 pub(crate) use exact::{Locator, read_exact_positions, write_exact_positions};
 pub(crate) use fields::apply_fields;
 pub(crate) use hierarchy::Hierarchy;
 pub(crate) use kinematic::{detect_frame_moves, drive_to_targets, skip_tick_moves};
-pub(crate) use loads::{apply_loads, drop_forces};
+pub(crate) use loads::{apply_loads, drop_forces, put_back_loads, take_idle_loads};
+pub(crate) use membership::assign_worlds;
 pub(crate) use motion::track_motion;
 pub(crate) use reconcile::reconcile;
 pub(crate) use required::restore_required_components;
 #[cfg(feature = "bevy_scene")]
 pub(crate) use scenes::place_scene_instance;
-use simulation::Simulation;
+use simulation::{Simulation, Simulations};
 pub(crate) use transforms::write_transforms;
 pub(crate) use writeback::{
     reject_runaway_bodies, write_aabb, write_bodies, write_joints, write_teleported_bounds,

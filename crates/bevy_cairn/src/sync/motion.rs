@@ -10,12 +10,12 @@
 use bevy::prelude::*;
 use cairn_physics::{Velocity, WorldPose};
 
-use super::Simulation;
+use super::Simulations;
 use super::change_ticks::{ChangeScanner, ChangedBy, for_each_changed};
 use super::hierarchy::Hierarchy;
 use crate::body::{AngularVelocity, BodyLink, LinearVelocity, Position, RigidBody, Rotation};
 use crate::registry::Phase;
-use crate::time::{Physics, PhysicsTime};
+use crate::time::{PhysicsClocks, PhysicsTime};
 
 /// Compares by bits, so that a NaN that is still there does not count as a change.
 fn same_bits<const N: usize>(a: impl Into<[f32; N]>, b: impl Into<[f32; N]>) -> bool {
@@ -43,7 +43,7 @@ type Row = (
 /// velocities that the game has changed. Where the game has changed both, [`Position`] and
 /// [`Rotation`] win over the `Transform`.
 pub(crate) fn track_motion(
-    mut sim: Simulation,
+    mut sims: Simulations,
     mut queries: ParamSet<(
         Query<(Entity, Motion), With<RigidBody>>,
         Query<(Entity, Ref<BodyLink>), With<RigidBody>>,
@@ -51,23 +51,25 @@ pub(crate) fn track_motion(
     )>,
     (mut scanner, mut edited): (ChangeScanner, Local<Vec<Entity>>),
     hierarchy: Hierarchy,
-    time: If<Res<Time<Physics>>>,
+    clocks: PhysicsClocks,
 ) {
     for_each_changed!(scanner, queries.p0(), ChangedBy::Game, |entity| edited.push(entity));
     // A link is marked as changed when, for example, an ancestor of its body has moved.
     for_each_changed!(scanner, queries.p1(), ChangedBy::Anyone, |entity| edited.push(entity));
+    // The edits of a frozen world wait until it thaws.
+    edited.retain(|&entity| {
+        let frozen = sims.worlds.of_mut(entity).filter(|world| world.is_frozen);
+        frozen.map(|world| world.registry.edited.insert(entity)).is_none()
+    });
+    sims.for_each_thawed(|sim| edited.extend(sim.registry.edited.drain(..)));
     // A child's `f64` position is computed from where the engine has its root, the ancestor without
     // a parent. So roots are moved last, or the result would depend on the order of the query.
     edited.sort_by_cached_key(|&entity| !hierarchy.has_parent(entity));
-    // The first run in a pause finds the kinematic moves that were made before the pause. Those
-    // moves wait for the next step, as they would have without the pause. Later moves are
-    // teleports, so that queries see them.
-    let was_paused = std::mem::replace(&mut sim.registry.was_paused, time.is_paused());
-    let edited_in_pause = was_paused && time.is_paused();
     let mut bodies = queries.p2();
     let mut rows = bodies.iter_many_mut(edited.drain(..));
     while let Some(row) = rows.fetch_next() {
         let (entity, mut link, transform, (mut position, mut rotation), (linear, angular)) = row;
+        let Some(mut sim) = sims.of(entity) else { continue };
         let link = link.bypass_change_detection();
         // A placeholder asks for the value to be taken from the `Transform`.
         let unset = [*position == Position::PLACEHOLDER, *rotation == Rotation::PLACEHOLDER];
@@ -83,7 +85,11 @@ pub(crate) fn track_motion(
         let velocity = Velocity { linear: linear.0, angular: angular.0 };
         let velocity_edited =
             !same_bits(linear.0, link.linear) || !same_bits(angular.0, link.angular);
-        let dragged = edited_in_pause && !link.has_seen(transform);
+        // The first run in a pause finds the kinematic moves that were made before the pause. Those
+        // moves wait for the next step, as they would have without the pause. Later moves are
+        // teleports, so that queries see them.
+        let dragged =
+            sim.registry.was_paused && clocks.of(sim.name).is_paused() && !link.has_seen(transform);
         // With `custom_integration` the game moves the body, so its velocity components are
         // ignored.
         let may_follow = !(position_edited || rotation_edited || unset != [false; 2] || dragged)
@@ -95,9 +101,9 @@ pub(crate) fn track_motion(
         }
 
         // `placed` is the `f64` position that the `Transform`s give the body, if they set its
-        // position. `edited` says that the engine needs an update even if the pose and velocity are
+        // position. `needs_update` says that the engine needs an update even if the pose and velocity are
         // the same.
-        let (mut edited, mut placed) = (interrupted, None);
+        let (mut needs_update, mut placed) = (interrupted, None);
         if !link.has_seen(transform) {
             let (old, world) = (link.transform.replace(*transform), hierarchy.rooted(entity));
             let exact = world.pose(sim.locator(), &hierarchy.exact);
@@ -122,13 +128,13 @@ pub(crate) fn track_motion(
                 }
             }
             // The stretch is the body's scale, mirror and shear in the world.
-            edited |= sim.set_stretch(entity, link, world.rest.stretch);
+            needs_update |= sim.set_stretch(entity, link, world.rest.stretch);
         }
 
         let teleported = !same_bits(position.0, link.position.0)
             || !same_bits(rotation.0, link.rotation.0)
             || placed.zip(sim.locator().in_engine(entity)).is_some_and(|(new, old)| new != old);
-        if !(teleported || velocity_edited || edited) {
+        if !(teleported || velocity_edited || needs_update) {
             continue;
         }
         (link.position, link.rotation) = (*position, *rotation);
@@ -153,4 +159,5 @@ pub(crate) fn track_motion(
             sim.reject(entity, link, cause);
         }
     }
+    sims.for_each_thawed(|sim| sim.registry.was_paused = clocks.of(sim.name).is_paused());
 }

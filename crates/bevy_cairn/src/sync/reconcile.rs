@@ -5,7 +5,7 @@
 //!
 //! An entity with bad input is *rejected*: its body leaves the engine, and a fault is reported.
 
-use bevy::ecs::entity::EntityHashSet;
+use bevy::ecs::entity::{Entities, EntityHashSet};
 use bevy::prelude::*;
 use cairn_physics::Error;
 
@@ -13,24 +13,36 @@ use super::bodies::Bodies;
 use super::colliders::Colliders;
 use super::joints::Joints;
 use super::mass::Masses;
-use super::{Hierarchy, Simulation};
+use super::{Hierarchy, Simulation, Simulations};
 use crate::error::FaultKind;
 use crate::registry::{Ids, Registry};
 
 /// Makes the engine agree with every dirty entity.
 pub(crate) fn reconcile(
-    mut sim: Simulation,
+    mut sims: Simulations,
     mut bodies: Bodies,
     mut colliders: Colliders,
     mut joints: Joints,
     masses: Masses,
     hierarchy: Hierarchy,
-    ids: Ids,
+    (ids, entities): (Ids, &Entities),
 ) {
-    colliders.refresh_defaults(&mut sim);
+    sims.for_each_thawed(|sim| {
+        let parts = (&mut bodies, &mut colliders, &mut joints, &masses);
+        reconcile_world(sim, parts, &hierarchy, (&ids, entities));
+    });
+}
+
+/// Reconciles one world. A dirty entity that has gone to another world is only removed from this.
+fn reconcile_world(
+    sim: &mut Simulation,
+    (bodies, colliders, joints, masses): (&mut Bodies, &mut Colliders, &mut Joints, &Masses),
+    hierarchy: &Hierarchy,
+    (ids, entities): (&Ids, &Entities),
+) {
     let mut dirty = std::mem::take(&mut sim.registry.dirty);
     dirty.extend(&sim.registry.dirty_subtrees);
-    sim.registry.sort(&mut dirty, &ids);
+    sim.registry.sort(&mut dirty, ids);
     let mut rejected = EntityHashSet::new();
     let mut reject_on_error =
         |sim: &mut Simulation, bodies: &mut Bodies, entity, result: Result<(), Error>| {
@@ -41,39 +53,47 @@ pub(crate) fn reconcile(
             }
         };
     for &entity in &dirty {
-        let result = bodies.reconcile(&mut sim, &hierarchy, entity);
-        reject_on_error(&mut sim, &mut bodies, entity, result);
+        if !sim.owns(entity) && entities.contains(entity) {
+            sim.remove_body(entity);
+            continue;
+        }
+        let result = bodies.reconcile(sim, hierarchy, entity);
+        reject_on_error(sim, bodies, entity, result);
     }
 
     // A collider depends on its ancestors for its body, place and material, so those in a dirty
     // subtree are dirty too. The same walk lists the bodies that lie below another body.
     let Registry { dirty_subtrees, bodies: known, nested_bodies, .. } = &mut *sim.registry;
     hierarchy.visit_below(dirty_subtrees.drain(..), |entity| {
-        if colliders.has(entity) {
+        if colliders.has(entity) && sim.homes.of(entity) == Some(sim.name) {
             dirty.insert(entity);
         }
         if known.contains_key(&entity) && hierarchy.body_above(entity).is_some() {
             nested_bodies.insert(entity);
         }
     });
-    sim.registry.sort(&mut dirty, &ids);
+    sim.registry.sort(&mut dirty, ids);
     let mut dirty_masses = dirty.clone();
     for &entity in &dirty {
         // Without its own collider, a body would fall through the floor, so it is rejected too.
-        let result =
-            colliders.reconcile(&mut sim, (&hierarchy, &bodies), entity, &mut dirty_masses);
-        reject_on_error(&mut sim, &mut bodies, entity, result);
+        let result = colliders.reconcile(sim, (hierarchy, bodies), entity, &mut dirty_masses);
+        reject_on_error(sim, bodies, entity, result);
     }
+    dirty_masses.retain(|&entity| sim.owns(entity));
     for &entity in &dirty_masses {
-        let result = masses.reconcile(&mut sim, entity);
-        reject_on_error(&mut sim, &mut bodies, entity, result);
+        let result = masses.reconcile(sim, entity);
+        reject_on_error(sim, bodies, entity, result);
     }
     // An entity that was not rejected this time has no fault any more.
-    let accepted = dirty.iter().filter(|entity| !rejected.contains(*entity));
-    accepted.for_each(|&entity| sim.faults.clear(entity, FaultKind::BodyOrCollider));
+    for &entity in dirty.iter().filter(|entity| !rejected.contains(*entity)) {
+        if sim.owns(entity) || !entities.contains(entity) {
+            sim.faults.clear(entity, FaultKind::BodyOrCollider);
+        }
+    }
+    sim.registry.arrivals.clear();
 
-    joints.reconcile(&mut sim, &ids);
+    joints.reconcile(sim, ids);
     sim.engine.apply_edits();
     // The engine has now computed the masses, so they can be written to the ECS.
-    dirty_masses.iter().for_each(|&entity| bodies.finish(&mut sim, entity));
+    dirty_masses.iter().for_each(|&entity| bodies.finish(sim, entity));
 }

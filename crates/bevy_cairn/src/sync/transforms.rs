@@ -17,33 +17,36 @@ use super::Locator;
 use super::change_ticks::WritebackTicks;
 use super::hierarchy::{ExactPositions, Parents, Placement, RootedPlacement, self_and_ancestors};
 use crate::body::{BodyLink, RigidBody};
-use crate::engine::Engine;
-use crate::registry::MovedBodySearch;
-use crate::registry::Registry;
+use crate::registry::{MovedBodies, MovedBodySearch, Registry};
+use crate::worlds::Worlds;
 
 /// Writes the bodies without a parent first, and then the others from the top down.
 pub(crate) fn write_transforms(
-    mut registry: ResMut<Registry>,
+    (mut worlds, mut moved): (ResMut<Worlds>, ResMut<MovedBodies>),
     mut queries: ParamSet<(
         Query<(&mut BodyLink, &mut Transform), Without<ChildOf>>,
         (Query<&mut BodyLink>, Query<&mut Transform, Allow<Disabled>>),
     )>,
     children: Query<Entity, (With<ChildOf>, With<RigidBody>)>,
     (kinds, parents): (Query<&RigidBody>, Parents),
-    (engine, exact): (Res<Engine>, ExactPositions),
+    exact: ExactPositions,
     (ticks, mut written): (SystemChangeTick, ResMut<WritebackTicks>),
     mut due: Local<Vec<(usize, Entity)>>,
 ) {
     // This tick tells these writes from the game's edits.
     written.transforms = ticks.this_run();
-    let registry = &mut *registry;
     let (mut links, _) = queries.p1();
-    registry.stale_transforms.iter().for_each(|&entity| mark_stale(&mut links, entity));
-    update_nested_bodies(registry, &mut links, &kinds, &parents);
+    // A body's ancestors may be in any world, so all are marked before any is asked about.
+    let stale = worlds.states.iter().flat_map(|world| &world.registry.stale_transforms);
+    stale.for_each(|&entity| mark_stale(&mut links, entity));
+    for world in worlds.states.iter_mut() {
+        update_nested_bodies(&mut world.registry, &mut links, &kinds, &parents);
+        moved.listed.append(&mut world.registry.stale_transforms);
+    }
 
     // The bodies are found from the lists or, if many moved, by a pass over all of them.
-    let search = std::mem::take(&mut registry.search);
-    let listed = registry.stepped.iter().chain(&registry.stale_transforms).copied();
+    let search = std::mem::take(&mut moved.search);
+    let listed = moved.listed.iter().copied();
     search.visit(&mut queries.p0(), listed.clone(), |(mut link, transform)| {
         let link = link.bypass_change_detection();
         if std::mem::take(&mut link.transform_is_stale) {
@@ -71,8 +74,7 @@ pub(crate) fn write_transforms(
         else {
             continue;
         };
-        let (link, locator) =
-            (link.bypass_change_detection(), Locator { engine: &engine, registry });
+        let (link, locator) = (link.bypass_change_detection(), Locator::of(&worlds, entity));
         // The offset from the parent is taken in `f64`, so that it keeps its digits far from the
         // origin.
         let outer = parent.pose(locator, &exact);
@@ -82,8 +84,7 @@ pub(crate) fn write_transforms(
         link.transform_is_stale = false;
         link.write_transform(transform, pose, digest);
     }
-    registry.stepped.clear();
-    registry.stale_transforms.clear();
+    moved.listed.clear();
 }
 
 fn mark_stale(links: &mut Query<&mut BodyLink>, entity: Entity) {

@@ -12,14 +12,14 @@ use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
 use cairn_physics::{BodyId, BodyKind, BodyRef, ColliderRef, Error, Velocity};
 
-use super::Simulation;
+use super::Simulations;
 use super::change_ticks::WritebackTicks;
 use crate::body::{AngularVelocity, BodyLink, LinearVelocity, Position, Rotation, Sleeping};
 use crate::collider::ColliderAabb;
-use crate::engine::{Engine, entity};
+use crate::engine::entity;
 use crate::joint::{JointBroken, JointDisabled, JointForces, JointPosition};
-use crate::registry::MovedBodySearch;
-use crate::registry::Registry;
+use crate::registry::{MovedBodies, MovedBodySearch};
+use crate::worlds::{InWorld, WorldState, Worlds};
 
 type Row = (
     Entity,
@@ -31,7 +31,7 @@ type Row = (
 
 /// Writes the pose, velocity, bounds and sleep of each body that the step has moved.
 pub(crate) fn write_bodies(
-    mut sim: Simulation,
+    (worlds, mut found): (Res<Worlds>, ResMut<MovedBodies>),
     mut queries: ParamSet<(Query<Row>, Query<&mut ColliderAabb>)>,
     (ticks, mut written): (SystemChangeTick, ResMut<WritebackTicks>),
     mut deferred: Local<Mutex<Vec<DeferredWrite>>>,
@@ -39,17 +39,22 @@ pub(crate) fn write_bodies(
 ) {
     // This tick tells these writes from the game's edits.
     written.bodies = ticks.this_run();
-    let (engine, search) = (&**sim.engine, MovedBodySearch::after(sim.engine.stats()));
-    let moved = || engine.moved_bodies().filter_map(|body| entity(body.desc().user_data));
-    sim.registry.search = search;
+    let rows = worlds.states.iter().map(|world| world.engine.stats().bodies).sum();
+    let search = MovedBodySearch::after(worlds.stepping().map(|it| it.engine.stats()), rows);
+    let moved = || {
+        let bodies = worlds.stepping().flat_map(|world| world.engine.moved_bodies());
+        bodies.filter_map(|body| entity(body.desc().user_data))
+    };
+    found.search = search;
     if search == MovedBodySearch::ByList {
-        sim.registry.stepped.extend(moved());
+        found.listed.extend(moved());
     }
     // `visit` may run on several threads, and on bodies that did not move. The threads share this
     // list under a lock, but few bodies need it.
     let shared = &*deferred;
     search.visit(&mut queries.p0(), moved(), |row| {
         let (entity, mut link, (mut position, mut rotation), (mut linear, mut angular), aabb) = row;
+        let Some(WorldState { engine, .. }) = worlds.stepping_of(entity) else { return };
         let link = link.bypass_change_detection();
         let is_own = |body: &BodyRef| body.has_moved() && body.desc().user_data == entity.to_bits();
         let Some(body) = link.id.and_then(|id| engine.body(id)).filter(is_own) else { return };
@@ -80,10 +85,11 @@ pub(crate) fn write_bodies(
     });
 
     let Ok(deferred) = deferred.get_mut() else { return };
-    deferred.sort_unstable_by_key(|body| body.id);
+    let index_of = |world: InWorld| worlds.states.subs.get_index_of(&world.entity()?);
+    deferred.sort_unstable_by_key(|it| (worlds.homes.of(it.entity).and_then(index_of), it.id));
     let mut bounds = queries.p1();
-    for DeferredWrite { id, entity, toggled } in deferred.drain(..) {
-        let Some(body) = engine.body(id) else { continue };
+    for DeferredWrite { entity, toggled, .. } in deferred.drain(..) {
+        let Some(body) = worlds.body(entity) else { continue };
         body.colliders().for_each(|collider| write_aabb(&mut bounds, collider));
         match (toggled, body.is_asleep()) {
             (true, true) => _ = commands.entity(entity).try_insert(Sleeping),
@@ -105,15 +111,17 @@ pub(crate) struct DeferredWrite {
 
 /// Removes from the engine, and reports, the bodies that the step would have taken beyond the
 /// engine's limits.
-pub(crate) fn reject_runaway_bodies(mut sim: Simulation, mut links: Query<&mut BodyLink>) {
-    let runaway = |&id| entity(sim.engine.body(id)?.desc().user_data);
-    for entity in sim.engine.runaway_bodies().iter().filter_map(runaway).collect::<Vec<_>>() {
-        if let Ok(mut link) = links.get_mut(entity) {
-            let cause =
-                Error::invalid("the next pose", "out of range", "within the engine's limits");
-            sim.reject(entity, link.bypass_change_detection(), cause);
+pub(crate) fn reject_runaway_bodies(mut sims: Simulations, mut links: Query<&mut BodyLink>) {
+    sims.for_each_stepping(|sim, _| {
+        let runaway = |&id| entity(sim.engine.body(id)?.desc().user_data);
+        for entity in sim.engine.runaway_bodies().iter().filter_map(runaway).collect::<Vec<_>>() {
+            if let Ok(mut link) = links.get_mut(entity) {
+                let cause =
+                    Error::invalid("the next pose", "out of range", "within the engine's limits");
+                sim.reject(entity, link.bypass_change_detection(), cause);
+            }
         }
-    }
+    });
 }
 
 #[inline]
@@ -133,30 +141,33 @@ pub(crate) fn write_aabb(bounds: &mut Query<&mut ColliderAabb>, collider: Collid
 
 /// Writes the bounds of the bodies that the game has teleported, which a step may not have moved.
 pub(crate) fn write_teleported_bounds(
-    engine: Res<Engine>,
-    mut registry: ResMut<Registry>,
+    mut worlds: ResMut<Worlds>,
     mut bounds: Query<&mut ColliderAabb>,
 ) {
-    let bodies =
-        registry.teleported.iter().filter_map(|&entity| engine.body(registry.body(entity)?));
-    bodies.flat_map(|body| body.colliders()).for_each(|collider| write_aabb(&mut bounds, collider));
-    registry.teleported.clear();
+    for world in worlds.states.iter_mut().filter(|world| !world.is_frozen) {
+        let bodies = world.registry.teleported.iter().filter_map(|&entity| world.body(entity));
+        bodies.flat_map(|body| body.colliders()).for_each(|it| write_aabb(&mut bounds, it));
+        world.registry.teleported.clear();
+    }
 }
 
 /// Disables and reports the joints that broke, and writes `JointForces` and `JointPosition`.
 pub(crate) fn write_joints(
-    engine: Res<Engine>,
-    registry: Res<Registry>,
+    worlds: Res<Worlds>,
     mut joints: Query<(Entity, AnyOf<(&mut JointForces, &mut JointPosition)>)>,
     mut breaks: If<MessageWriter<JointBroken>>,
     mut commands: Commands,
 ) {
-    for entity in engine.broken_joints().iter().filter_map(|&(_, data)| entity(data)) {
+    let broken = worlds.stepping().flat_map(|world| world.engine.broken_joints());
+    for entity in broken.filter_map(|&(_, data)| entity(data)) {
         commands.entity(entity).try_insert(JointDisabled);
         breaks.write(JointBroken { entity });
         commands.trigger(JointBroken { entity });
     }
     for (entity, (forces, position)) in &mut joints {
+        let Some(WorldState { engine, registry, .. }) = worlds.stepping_of(entity) else {
+            continue;
+        };
         let state = registry.joints.get(&entity).and_then(|&(id, _)| engine.joint_state(id));
         if let Some(mut forces) = forces {
             forces.set_if_neq(state.map_or(default(), |state| JointForces {

@@ -42,11 +42,11 @@ fn ensure<C: Component + PartialEq>(entity: &mut EntityCommands, old: Option<&C>
 /// kinematic instead, and stands still.
 pub(super) fn describe(
     mut characters: Query<CharacterBody>,
-    fields: FieldQuery,
+    (fields, worlds): (FieldQuery, SubWorlds),
     mut faults: PhysicsFaults,
     mut commands: Commands,
 ) {
-    for mut it in &mut characters {
+    for mut it in characters.iter_mut().filter(|it| !worlds.is_frozen(it.entity)) {
         let mut entity = commands.entity(it.entity);
         let checked = it.controller.check_with(it.input, &it.state);
         if faults.check::<CharacterController, _>(it.entity, checked).is_none() {

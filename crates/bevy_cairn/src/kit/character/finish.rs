@@ -10,7 +10,7 @@ use super::contacts::MIN_BEARING_COSINE;
 use super::ground::SAME_NORMAL_COSINE;
 use super::plan::{Plan, Plans, Walk};
 use super::state::{CharacterHits, LastStep, Surface};
-use super::world::{CharacterWorld, Touch};
+use super::world::{CharacterWorld, CharacterWorlds, Touch};
 use crate::prelude::*;
 
 /// A character rests on a contact within this many skins.
@@ -28,11 +28,12 @@ const MIN_WEDGE_ANGLE: f32 = 1e-3;
 
 pub(super) fn finish_moves(
     mut characters: Query<(&mut CharacterState, &mut CharacterHits)>,
-    world: CharacterWorld,
+    worlds: CharacterWorlds,
     mut plans: ResMut<Plans>,
 ) {
     for mut plan in plans.0.drain(..) {
-        if let Some(body) = world.body(plan.entity)
+        if let Some(world) = worlds.of(plan.entity)
+            && let Some(body) = world.body(plan.entity)
             && let Ok((mut state, mut hits)) = characters.get_mut(plan.entity)
         {
             let start = std::mem::replace(&mut plan.step.feet, body.pose().position.into());

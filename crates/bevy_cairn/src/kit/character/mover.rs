@@ -21,7 +21,7 @@ const TOUCHING_SKINS: f32 = 1.05;
 /// One character's capsule, and the filters with which it queries the world. `ground` and
 /// `movement` add methods to it.
 pub(super) struct Mover<'a> {
-    pub world: &'a CharacterWorld<'a, 'a>,
+    pub world: &'a CharacterWorld<'a>,
     pub controller: &'a CharacterController,
     pub shape: Collider,
     pub up: Vec3,
@@ -51,7 +51,8 @@ impl<'a> Mover<'a> {
         let own = world.layers(entity);
         let filter = SpatialQueryFilter::from_mask(own.filters)
             .with_excluded_bodies([entity])
-            .without_sensors();
+            .without_sensors()
+            .in_world(world.name);
         let &CharacterController { radius, step_height, snap_distance, up, .. } = controller;
         let mut mover = Self {
             world,
@@ -68,7 +69,8 @@ impl<'a> Mover<'a> {
         let reach = height.max(controller.height) + radius + step_height + snap_distance + travel;
         let around = ColliderAabb::new(feet, Vec3::splat(reach));
         let has_hooks = world.has_hooks(entity);
-        for collider in world.move_and_slide.spatial_query.aabb_intersections_with_aabb(around) {
+        for collider in world.move_and_slide.spatial_query.aabb_intersections_in(world.name, around)
+        {
             if !own.interacts_with(world.layers(collider)) || world.passes_through(entity, collider)
             {
                 mover.exclude(collider);
@@ -124,9 +126,9 @@ impl<'a> Mover<'a> {
             ..default()
         };
         let (spatial, turn) = (&self.world.move_and_slide.spatial_query, self.rotation_to_up);
-        spatial.cast_shape_predicate(&self.shape, feet, turn, way, &config, &default(), &|it| {
-            it == collider
-        })
+        let all = SpatialQueryFilter::DEFAULT.in_world(self.world.name);
+        spatial
+            .cast_shape_predicate(&self.shape, feet, turn, way, &config, &all, &|it| it == collider)
     }
 
     /// The first blocking collider within `reach` along a ray.

@@ -14,11 +14,11 @@ use cairn_physics::{BodyId, BodyKind, BodyRef, Norm, Pose, Velocity, Waking};
 
 use super::mover::Mover;
 use super::state::{LastStep, RagdollState};
-use super::world::{CharacterWorld, Touch};
+use super::world::{CharacterWorld, CharacterWorlds, Touch};
 use crate::engine::Engine;
 use crate::math::rotation_arc;
 use crate::prelude::*;
-use crate::registry::Registry;
+use crate::worlds::{WorldState, Worlds};
 
 /// A character leaves its ground when it is thrown away from it faster than this, in m/s.
 const LIFT_OFF_SPEED: f32 = 0.5;
@@ -35,7 +35,7 @@ const MAX_SLIPPERY_ACCELERATION: f32 = 50.0;
 /// body awake.
 const MIN_CHANGE: f32 = 1e-3;
 
-/// The plans of the present step, in the order of the characters' bodies in the engine.
+/// The plans of the present step, in the order of the characters' bodies in their engines.
 #[derive(Resource, Default)]
 pub(super) struct Plans(pub Vec<Plan>);
 
@@ -89,28 +89,34 @@ pub(super) struct Walk {
 /// applied, since a sleeping body misses its constant ones.
 pub(super) fn wake(
     characters: Query<(Entity, &CharacterController, &CharacterInput, &CharacterState)>,
-    (mut engine, registry): (ResMut<Engine>, Res<Registry>),
+    mut worlds: ResMut<Worlds>,
 ) {
     let restless = characters.iter().filter(|&(_, controller, input, state)| {
         *input != CharacterInput::default()
             || state.sets_velocity()
             || state.ground.is_some_and(|ground| !controller.is_walkable(ground.normal))
     });
-    let mut bodies: Vec<_> = restless.filter_map(|(entity, ..)| registry.body(entity)).collect();
-    bodies.retain(|&id| engine.body(id).is_some_and(|it| it.desc().kind == BodyKind::Dynamic));
+    let dynamic_body = |(entity, ..): (Entity, _, _, _)| {
+        let body = worlds.stepping_of(entity)?.body(entity)?;
+        (body.desc().kind == BodyKind::Dynamic).then_some((body.id(), entity))
+    };
+    let mut bodies: Vec<_> = restless.filter_map(dynamic_body).collect();
     bodies.sort_unstable();
-    bodies.into_iter().for_each(|body| _ = engine.wake_body(body));
+    for (body, entity) in bodies {
+        worlds.of_mut(entity).into_iter().for_each(|world| _ = world.engine.wake_body(body));
+    }
 }
 
 /// Plans every character's move. No body is changed yet, so no plan depends on another.
 pub(super) fn plan_moves(
     mut characters: Query<(Entity, &CharacterController, &mut CharacterInput, &CharacterState)>,
-    world: CharacterWorld,
+    worlds: CharacterWorlds,
     mut plans: ResMut<Plans>,
 ) {
     plans.0.clear();
     for (entity, controller, mut input, state) in &mut characters {
-        if let Some(body) = world.body(entity).filter(|it| it.desc().kind == BodyKind::Dynamic)
+        if let Some(world) = worlds.of(entity)
+            && let Some(body) = world.body(entity).filter(|it| it.desc().kind == BodyKind::Dynamic)
             && controller.check_with(&input, state).is_ok()
         {
             let asked = *input;
@@ -123,19 +129,22 @@ pub(super) fn plan_moves(
 
 /// Gives the bodies the poses and velocities of their plans. The engine refuses a value that is out
 /// of its range, and the body then goes on as it was.
-pub(super) fn start_moves(
-    plans: Res<Plans>,
-    (mut engine, mut registry): (ResMut<Engine>, ResMut<Registry>),
-) {
+pub(super) fn start_moves(plans: Res<Plans>, mut worlds: ResMut<Worlds>) {
     for plan in &plans.0 {
+        let Some(WorldState { engine, registry, .. }) = worlds.of_mut(plan.entity) else {
+            continue;
+        };
         if let Some(pose) = plan.teleport {
             _ = engine.set_pose(plan.body, pose);
             registry.teleported.push(plan.entity);
         }
-        plan.set_velocity(&mut engine);
+        plan.set_velocity(engine);
     }
-    for (body, linear, angular) in plans.0.iter().filter_map(|plan| plan.recoil) {
-        _ = engine.apply_impulse(body, linear, angular, Waking::Wake);
+    for plan in &plans.0 {
+        if let Some(((body, linear, angular), world)) = plan.recoil.zip(worlds.of_mut(plan.entity))
+        {
+            _ = world.engine.apply_impulse(body, linear, angular, Waking::Wake);
+        }
     }
 }
 

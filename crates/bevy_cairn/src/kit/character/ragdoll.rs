@@ -62,8 +62,11 @@ impl Ragdolls<'_, '_> {
 
 /// Copies the velocity of each new launch to the character's `LinearVelocity`, from which new limbs
 /// take theirs.
-pub(super) fn pass_on_launches(mut characters: Query<(&CharacterState, &mut LinearVelocity)>) {
-    for (state, mut velocity) in &mut characters {
+pub(super) fn pass_on_launches(
+    mut characters: Query<(Entity, &CharacterState, &mut LinearVelocity)>,
+    worlds: SubWorlds,
+) {
+    for (_, state, mut velocity) in characters.iter_mut().filter(|it| !worlds.is_frozen(it.0)) {
         if state.last_step.is_some_and(|step| step.is_overruled) && state.velocity.is_finite() {
             velocity.0 = state.velocity;
         }
@@ -111,11 +114,11 @@ impl CharacterItem<'_, '_> {
 pub(super) fn yield_to_ragdolls(
     mut characters: Query<Character>,
     ragdolls: Ragdolls,
-    fields: FieldQuery,
+    (fields, worlds): (FieldQuery, SubWorlds),
     mut commands: Commands,
 ) {
     let all_fallen = ragdolls.by_character();
-    for mut it in &mut characters {
+    for mut it in characters.iter_mut().filter(|it| !worlds.is_frozen(it.entity)) {
         let is_moved = || it.edits.as_ref().is_some_and(|(edits, place)| edits.is_moved(place));
         let is_placed = it.state.ragdoll.is_some_and(|old| old.is_placed || is_moved());
         let old = RagdollState { is_placed, ..it.state.ragdoll.unwrap_or_default() };

@@ -11,18 +11,38 @@ use crate::engine::{Engine, entity};
 use crate::kit::bodies::{Body, MassData};
 use crate::prelude::*;
 use crate::registry::Registry;
+use crate::worlds::{WorldState, Worlds};
 
 /// A collider that moves relative to the ground by under this many skins in a step stands still.
 /// The *skin* is the gap that a character's capsule keeps to everything.
 const STILL_TOLERANCE: f32 = 0.01;
 
+/// Gives each character a view of its own world.
 #[derive(SystemParam)]
-pub(super) struct CharacterWorld<'w, 's> {
-    pub move_and_slide: MoveAndSlide<'w, 's>,
-    time: Res<'w, Time>,
-    engine: Res<'w, Engine>,
-    registry: Res<'w, Registry>,
+pub(super) struct CharacterWorlds<'w, 's> {
+    move_and_slide: MoveAndSlide<'w, 's>,
+    worlds: Res<'w, Worlds>,
     bodies: Query<'w, 's, Body>,
+}
+
+impl CharacterWorlds<'_, '_> {
+    /// The world of a character, if that is taking a step.
+    pub fn of(&self, character: Entity) -> Option<CharacterWorld<'_>> {
+        let &WorldState { name, step, ref engine, ref registry, .. } = self.worlds.of(character)?;
+        let (move_and_slide, bodies) = (&self.move_and_slide, self.bodies.as_readonly());
+        let dt = step?.delta_secs();
+        Some(CharacterWorld { name, move_and_slide, dt, engine, registry, bodies })
+    }
+}
+
+/// One world, during its step.
+pub(super) struct CharacterWorld<'a> {
+    pub name: InWorld,
+    pub move_and_slide: &'a MoveAndSlide<'a, 'a>,
+    dt: f32,
+    engine: &'a Engine,
+    registry: &'a Registry,
+    bodies: Query<'a, 'a, Body>,
 }
 
 /// One manifold of a character's capsule, seen from the character.
@@ -61,10 +81,10 @@ impl Touch {
     }
 }
 
-impl CharacterWorld<'_, '_> {
+impl CharacterWorld<'_> {
     /// The length of the step, in seconds.
     pub fn dt(&self) -> f32 {
-        self.time.delta_secs()
+        self.dt
     }
 
     pub fn body(&self, body: Entity) -> Option<BodyRef<'_>> {

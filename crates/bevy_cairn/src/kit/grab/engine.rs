@@ -8,10 +8,10 @@ use bevy::prelude::*;
 use cairn_physics::{Pose, Velocity};
 
 use crate::body::BodyLink;
-use crate::engine::{Engine, entity};
+use crate::engine::entity;
 use crate::prelude::*;
-use crate::registry::Registry;
 use crate::schedule::FixedLoop;
+use crate::worlds::Worlds;
 
 /// Whether physics runs in Bevy's fixed loop. If not, hands are sampled only when physics steps, so
 /// that frames have no effect on the results.
@@ -22,15 +22,14 @@ pub(super) fn runs_in_fixed_loop(fixed: Option<Res<FixedLoop>>) -> bool {
 /// Reads which bodies are tied together.
 #[derive(SystemParam)]
 pub(super) struct Ties<'w> {
-    engine: Res<'w, Engine>,
-    registry: Res<'w, Registry>,
+    worlds: Res<'w, Worlds>,
 }
 
 impl Ties<'_> {
     /// The bodies that joints and custom constraints tied to `body` in the last step. The world,
     /// and anything else without an entity, is [`Entity::PLACEHOLDER`].
     pub fn of(&self, body: Entity) -> impl Iterator<Item = Entity> {
-        let body = self.registry.body(body).and_then(|id| self.engine.body(id));
+        let body = self.worlds.body(body);
         let tied = body.into_iter().flat_map(|body| body.tied_bodies());
         tied.map(|other| entity(other.desc().user_data).unwrap_or(Entity::PLACEHOLDER))
     }
@@ -39,15 +38,14 @@ impl Ties<'_> {
 /// Tests a body's own shapes against the world.
 #[derive(SystemParam)]
 pub(super) struct Overlaps<'w, 's> {
-    engine: Res<'w, Engine>,
-    registry: Res<'w, Registry>,
+    worlds: Res<'w, Worlds>,
     spatial: SpatialQuery<'w, 's>,
     colliders: Query<'w, 's, Option<&'static CollisionLayers>, Without<Sensor>>,
 }
 
 impl Overlaps<'_, '_> {
     pub fn has_colliders(&self, body: Entity) -> bool {
-        let body = self.registry.body(body).and_then(|id| self.engine.body(id));
+        let body = self.worlds.body(body);
         body.is_some_and(|body| body.colliders().next().is_some())
     }
 
@@ -60,7 +58,8 @@ impl Overlaps<'_, '_> {
         motion: Isometry3d,
         counts: impl Fn(Option<Entity>) -> bool,
     ) -> f32 {
-        let Some(body) = self.registry.body(body).and_then(|id| self.engine.body(id)) else {
+        let world = self.worlds.homes.of(body).unwrap_or_default();
+        let Some(body) = self.worlds.body(body) else {
             return 0.0;
         };
         let layers_of =
@@ -72,7 +71,8 @@ impl Overlaps<'_, '_> {
             };
             let shape = Collider(Ok(collider.desc().shape.clone()));
             let pose = motion * Isometry3d::new(collider.pose().position, collider.pose().rotation);
-            let (position, filter) = (pose.translation.into(), default());
+            let (position, filter) =
+                (pose.translation.into(), SpatialQueryFilter::DEFAULT.in_world(world));
             for hit in self.spatial.shape_contacts(&shape, position, pose.rotation, 0.0, &filter) {
                 if counts(hit.body)
                     && layers_of(hit.entity).is_some_and(|it| it.interacts_with(layers))
@@ -89,7 +89,7 @@ impl Overlaps<'_, '_> {
 /// `Transform`, physics takes it as a *target*, and moves the body there over the next steps.
 #[derive(SystemParam)]
 pub(super) struct Targets<'w, 's> {
-    registry: Res<'w, Registry>,
+    worlds: Res<'w, Worlds>,
     links: Query<'w, 's, &'static BodyLink>,
     time: Res<'w, Time>,
 }
@@ -100,8 +100,10 @@ impl Targets<'_, '_> {
     /// a velocity, since such a body is put straight at its `Transform`.
     pub fn time_to_reach(&self, body: Entity) -> f32 {
         let follows = self.links.get(body).is_ok_and(|it| it.own_velocity() == Velocity::ZERO);
-        let target = self.registry.kinematic_targets.get(&body).filter(|_| follows);
-        target.map_or(0.0, |target| target.time_left.max(self.time.delta_secs()))
+        let target = self.worlds.of(body).and_then(|it| it.registry.kinematic_targets.get(&body));
+        target
+            .filter(|_| follows)
+            .map_or(0.0, |target| target.time_left.max(self.time.delta_secs()))
     }
 }
 
@@ -109,14 +111,15 @@ impl Targets<'_, '_> {
 /// towards. Setting only `Position` would make physics overwrite the `Transform`, and so lose the
 /// hand's place in its parent. Nothing happens if the engine refuses the pose.
 pub(super) fn teleport_kinematic(world: &mut World, body: Entity, to: Isometry3d) {
-    let Some(id) = world.resource::<Registry>().body(body) else { return };
+    let Some(state) = world.resource_mut::<Worlds>().into_inner().of_mut(body) else { return };
+    let Some(id) = state.registry.body(body) else { return };
     let (position, rotation) = (Position(to.translation.into()), Rotation(to.rotation));
-    if world.resource_mut::<Engine>().set_pose(id, Pose::new(position.0, rotation.0)).is_err() {
+    if state.engine.set_pose(id, Pose::new(position.0, rotation.0)).is_err() {
         return;
     }
     // For the bodies in this list, physics updates `ColliderAabb` and does not interpolate the
     // jump.
-    world.resource_mut::<Registry>().teleported.push(body);
+    state.registry.teleported.push(body);
     if let Ok(mut body) = world.get_entity_mut(body)
         && let Ok((mut link, mut own_position, mut own_rotation)) =
             body.get_components_mut::<(&mut BodyLink, &mut Position, &mut Rotation)>()

@@ -17,6 +17,7 @@ use crate::kit::edits::Edits;
 use crate::kit::transforms::WorldTransforms;
 use crate::limits::MAX_COORDINATE;
 use crate::prelude::*;
+use crate::time::PhysicsClocks;
 
 /// How much a move may differ from the expected one, and not be a teleport. Each pair is for
 /// translation and rotation, and the lesser of the two bounds applies.
@@ -212,7 +213,7 @@ impl HandItem<'_, '_> {
             && hold.stage == Stage::Holding
             && self.grab.is_none_or(|grab| grab.body != hold.body)
         {
-            let motion = self.state.motion(reported, clocks.physics_speed());
+            let motion = self.state.motion(reported, clocks.physics_speed(self.entity));
             hold.stage = motion.map_or(Stage::Leaving(0.0), Stage::Released);
         }
     }
@@ -220,27 +221,28 @@ impl HandItem<'_, '_> {
 
 /// The clock of the running schedule, and the speeds of the others.
 #[derive(SystemParam)]
-pub(super) struct Clocks<'w> {
+pub(super) struct Clocks<'w, 's> {
     time: Res<'w, Time>,
     virtual_time: Option<Res<'w, Time<Virtual>>>,
-    physics: Option<Res<'w, Time<Physics>>>,
+    physics: PhysicsClocks<'w, 's>,
+    pub worlds: SubWorlds<'w>,
 }
 
-impl Clocks<'_> {
+impl Clocks<'_, '_> {
     /// Seconds of the app's time per real second, or one in a pause.
     fn time_speed(&self) -> f32 {
         let speed = self.virtual_time.as_ref().map(|time| time.effective_speed());
         speed.filter(|&speed| speed > 0.0).unwrap_or(1.0)
     }
 
-    /// Seconds of physics per second of the app's time. It is never zero.
-    pub fn physics_speed(&self) -> f32 {
-        self.physics.as_ref().map_or(1.0, |time| time.relative_speed()).max(1e-3)
+    /// Seconds of physics in a hand's world per second of the app's time. It is never zero.
+    pub fn physics_speed(&self, hand: Entity) -> f32 {
+        self.physics.of(self.worlds.world_of(hand).unwrap_or_default()).relative_speed().max(1e-3)
     }
 
     /// The length of the coming step, in seconds of physics. It is never zero.
-    pub fn step(&self) -> f32 {
-        (self.time.delta_secs() * self.physics_speed()).max(1e-6)
+    pub fn step(&self, hand: Entity) -> f32 {
+        (self.time.delta_secs() * self.physics_speed(hand)).max(1e-6)
     }
 }
 
@@ -254,7 +256,7 @@ pub(super) fn sample_frame(mut hands: Query<Hand>, transforms: WorldTransforms, 
 
 /// Runs before a step and at the end of a tick, and samples the moves that are made once a tick.
 pub(super) fn sample_tick(mut hands: Query<Hand>, transforms: WorldTransforms, clocks: Clocks) {
-    for mut hand in &mut hands {
+    for mut hand in hands.iter_mut().filter(|hand| !clocks.worlds.is_frozen(hand.entity)) {
         hand.sample(&transforms, &clocks, clocks.time.delta_secs());
     }
 }
@@ -294,8 +296,12 @@ pub(super) fn rebase(moved: On<OriginMoved>, mut hands: Query<Hand>, transforms:
 }
 
 /// Runs when a step is prepared, and makes the hands' last moves older by its length.
-pub(super) fn count_step(mut hands: Query<&mut GrabHand>, time: Res<Time>) {
-    for mut hand in &mut hands {
+pub(super) fn count_step(
+    mut hands: Query<(Entity, &mut GrabHand)>,
+    time: Res<Time>,
+    worlds: SubWorlds,
+) {
+    for (_, mut hand) in hands.iter_mut().filter(|it| !worlds.is_frozen(it.0)) {
         hand.step = time.delta_secs();
         hand.tracks.iter_mut().flatten().for_each(|track| track.count_step(time.delta_secs()));
     }

@@ -144,7 +144,9 @@ pub(super) fn update(
 ) {
     let mut holders = EntityHashMap::<u32>::default();
     hands.iter().for_each(|(_, grab, ..)| *holders.entry(grab.body).or_default() += 1);
-    for (hand, mut grab, state, output, old_hold) in &mut hands {
+    for (hand, mut grab, state, output, old_hold) in
+        hands.iter_mut().filter(|it| !clocks.worlds.is_frozen(it.0))
+    {
         let mut hand_commands = commands.entity(hand);
         if faults.check::<Grab, _>(hand, grab.check(hand)).is_none() {
             hand_commands.try_remove::<(GrabOutput, GrabHold)>();
@@ -180,7 +182,7 @@ pub(super) fn update(
         let [mass, inertia] = mass.map_or([0.0; 2], |it| inertias_at(grip.translation.into(), it));
         let drive = |error: Vec3, old: Vec3, inertia, cap, tuning| Drive {
             error,
-            error_rate: (error - old) / clocks.step(),
+            error_rate: (error - old) / clocks.step(hand),
             inertia,
             cap,
             tuning,

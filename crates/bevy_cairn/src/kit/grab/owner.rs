@@ -24,12 +24,12 @@ pub(super) fn update(
     characters: Query<(), With<CharacterController>>,
     joints: Query<(Entity, &Joint), With<CarrierJoint>>,
     (groups, overlaps, transforms): (Groups, Overlaps, WorldTransforms),
-    fields: FieldQuery,
+    (fields, worlds): (FieldQuery, SubWorlds),
     mut commands: Commands,
 ) {
     let all_hands: EntityHashSet = hands.iter().map(|(hand, _)| hand).collect();
     let mut wanted = HashSet::new();
-    for (hand, hold) in &hands {
+    for (hand, hold) in hands.iter().filter(|it| !worlds.is_frozen(it.0)) {
         let Some(owner) = transforms.ancestors(hand).find(|&it| characters.contains(it)) else {
             continue;
         };
@@ -42,7 +42,7 @@ pub(super) fn update(
         let bodies = load.into_iter().flatten().chain(own).filter(|&body| body != owner);
         wanted.extend(bodies.map(|body| [owner, body]));
     }
-    for (entity, joint) in &joints {
+    for (entity, joint) in joints.iter().filter(|it| !worlds.is_frozen(it.1.body1)) {
         if !wanted.remove(&[joint.body1, joint.body2]) {
             commands.entity(entity).try_despawn();
         }

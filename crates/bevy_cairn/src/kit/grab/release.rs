@@ -27,9 +27,11 @@ const MAX_DROP_SPEED: f32 = 1.0;
 pub(super) fn respect_edits(
     mut holds: Query<&mut GrabHold>,
     bodies: Query<(Edits, &Transform, &LinearVelocity)>,
+    worlds: SubWorlds,
 ) {
     for mut hold in holds.iter_mut().filter(|hold| matches!(hold.stage, Stage::Released(_))) {
         if let Ok((edits, transform, velocity)) = bodies.get(hold.body)
+            && !worlds.is_frozen(hold.body)
             && (edits.is_moved(transform) || edits.is_launched(velocity.0))
         {
             hold.stage = Stage::Leaving(0.0);
@@ -44,10 +46,10 @@ pub(super) fn respect_edits(
 pub(super) fn throw(
     mut holds: Query<(Entity, &mut GrabHold)>,
     mut velocities: Query<(&mut LinearVelocity, &mut AngularVelocity)>,
-    (grabs, groups): (Query<&Grab>, Groups),
+    (grabs, groups, worlds): (Query<&Grab>, Groups, SubWorlds),
 ) {
     let mut throws = Vec::new();
-    for (hand, mut hold) in &mut holds {
+    for (hand, mut hold) in holds.iter_mut().filter(|it| !worlds.is_frozen(it.0)) {
         let Stage::Released(motion) = hold.stage else { continue };
         // A thrown body starts behind the hand, and so may cut the corner of the hand's path and
         // meet it again. It passes through the hand for twice the delay.
@@ -104,9 +106,10 @@ pub(super) fn let_through(
     (overlaps, bodies): (Overlaps, Query<(), With<RigidBody>>),
     mut commands: Commands,
 ) {
-    for (hand, mut hold, has_joint) in &mut holds {
+    for (hand, mut hold, has_joint) in holds.iter_mut().filter(|it| !clocks.worlds.is_frozen(it.0))
+    {
         let Stage::Leaving(seconds) = hold.stage else { continue };
-        hold.stage = Stage::Leaving(seconds - clocks.step());
+        hold.stage = Stage::Leaving(seconds - clocks.step(hand));
         let depth = || overlaps.depth(hold.body, Isometry3d::IDENTITY, |body| body == Some(hand));
         let is_apart = !overlaps.has_colliders(hand) || (seconds <= 0.0 && depth() <= MAX_OVERLAP);
         if is_apart || !bodies.contains(hold.body) {

@@ -79,7 +79,7 @@ pub(super) fn plan(
     mut commands: Commands,
 ) -> Vec<Carry> {
     let mut teleported = Vec::new();
-    for (hand, mut state, hold) in &mut hands {
+    for (hand, mut state, hold) in hands.iter_mut().filter(|it| !clocks.worlds.is_frozen(it.0)) {
         let Some((motion, target)) = state.teleport.take().zip(state.pose()) else { continue };
         let hold = hold
             .copied()
@@ -88,7 +88,7 @@ pub(super) fn plan(
         // the same way after a snap turn, so that offset must not be turned.
         let travel = state.origin_velocity() * targets.time_to_reach(hand);
         let motion = Isometry3d::from_translation(motion.rotation * travel - travel) * motion;
-        let origin_velocity = state.origin_velocity() / clocks.physics_speed();
+        let origin_velocity = state.origin_velocity() / clocks.physics_speed(hand);
         teleported.push(Teleported { hand, target, motion, origin_velocity, hold });
     }
     // The first of two hands moves the body that they share, so the order must not be the query's.

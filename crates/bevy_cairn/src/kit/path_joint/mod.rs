@@ -170,10 +170,11 @@ fn describe(
     mut joints: Query<(Entity, &mut PathJoint, &mut CustomConstraints, Has<JointDisabled>)>,
     bodies: Query<(Body, &LinearVelocity)>,
     paths: Query<&JointPath>,
-    time: Res<Time>,
+    worlds: SubWorlds,
     mut faults: PhysicsFaults,
 ) {
     for (entity, mut joint, mut custom, is_disabled) in &mut joints {
+        let Some(step) = worlds.step_of(joint.body).or(worlds.step_of(entity)) else { continue };
         custom.constraints.resize_with(1, default);
         let Constraint { participants, rows, anchors } = &mut custom.constraints[0];
         *participants = [joint.body.into(), joint.path.into(), Participant::World];
@@ -185,7 +186,7 @@ fn describe(
         } else if let (Some(path), Ok([body, track])) =
             (path, bodies.get_many([joint.body, joint.path]))
         {
-            let reach = 2.0 * body.1.distance(track.1.0) * time.delta_secs();
+            let reach = 2.0 * body.1.distance(track.1.0) * step.as_secs_f32();
             joint.add_rows(path, [body.0, track.0], reach, rows);
         }
     }

@@ -99,9 +99,9 @@ pub(super) fn start(
     former: Query<(Entity, &RagdollLimbs, Option<&RagdollBlend>), Without<Ragdoll>>,
     (limbs, transforms): (Query<(Entity, &Limb)>, WorldTransforms),
     (velocities, time): (Query<&LinearVelocity>, Res<Time>),
-    mut commands: Commands,
+    (worlds, mut commands): (SubWorlds, Commands),
 ) {
-    for (root, entities, settings) in &former {
+    for (root, entities, settings) in former.iter().filter(|it| !worlds.is_frozen(it.0)) {
         let own = || limbs.iter_many(entities.iter()).filter(|(_, limb)| limb.ragdoll == root);
         let pose = |limb: Entity| transforms.local(limb).to_isometry();
         let blended = |(entity, limb): (Entity, &Limb)| {
@@ -138,13 +138,14 @@ pub(super) fn start(
 pub(super) fn advance(
     mut recoveries: Query<(Entity, &mut RagdollRecovery, Option<&RagdollLimbs>)>,
     (settings, mut limbs): (Query<(Entity, &RagdollBlend)>, Query<&mut Limb>),
-    (time, mut faults): (Res<Time>, PhysicsFaults),
+    (time, worlds, mut faults): (Res<Time>, SubWorlds, PhysicsFaults),
     mut commands: Commands,
 ) {
     for (root, blend) in &settings {
         faults.check::<RagdollBlend, _>(root, within("blend duration", blend.duration, AMOUNT));
     }
-    for (root, mut recovery, entities) in &mut recoveries {
+    for (root, mut recovery, entities) in recoveries.iter_mut().filter(|it| !worlds.is_frozen(it.0))
+    {
         recovery.elapsed += time.delta_secs();
         recovery.bones.iter_mut().for_each(|bone| bone.move_on(time.delta_secs()));
         recovery.advanced_at = Some(time.elapsed());

@@ -68,11 +68,11 @@ pub(super) fn build(
     inherited: Query<(Option<&CollisionLayers>, Option<&PhysicsId>)>,
     velocities: Query<&LinearVelocity>,
     (skeletons, limbs): (Skeletons, Query<&Limb>),
-    mut faults: PhysicsFaults,
+    (worlds, mut faults): (SubWorlds, PhysicsFaults),
     mut commands: Commands,
 ) {
     let mut planned = Vec::new();
-    for (root, ragdoll, built) in &ragdolls {
+    for (root, ragdoll, built) in ragdolls.iter().filter(|it| !worlds.is_frozen(it.0)) {
         if let Some(built) = built {
             let has_bone = |limb: &Limb| skeletons.names.contains(limb.bone);
             let all = || limbs.iter_many(built.iter());
@@ -117,16 +117,33 @@ fn id_of_limb(PhysicsId(root): PhysicsId, index: u64) -> PhysicsId {
     PhysicsId(root.wrapping_add(index.wrapping_mul(0x9e37_79b9_7f4a_7c15)))
 }
 
+/// Keeps each limb, which has no parent, in the world of its ragdoll. A ragdoll that is in no world
+/// has been reported, and its limbs stay where they are.
+pub(super) fn follow_world(
+    limbs: Query<(Entity, &Limb)>,
+    worlds: SubWorlds,
+    mut commands: Commands,
+) {
+    for (entity, limb) in &limbs {
+        let home = worlds.world_of(limb.ragdoll);
+        if let Some(home) = home.filter(|_| home != worlds.world_of(entity)) {
+            commands.entity(entity).try_insert(home);
+        }
+    }
+}
+
 /// Despawns the limbs that no ragdoll lists, and removes the joints of those whose parent limb is
 /// gone.
 pub(super) fn remove_unused_limbs(
     limbs: Query<(Entity, &Limb, Option<&Joint>)>,
     ragdolls: Query<&RagdollLimbs, With<Ragdoll>>,
     former: Query<Entity, (With<RagdollLimbs>, Without<Ragdoll>)>,
-    mut commands: Commands,
+    (worlds, mut commands): (SubWorlds, Commands),
 ) {
-    former.iter().for_each(|root| _ = commands.entity(root).try_remove::<RagdollLimbs>());
-    for (entity, limb, joint) in &limbs {
+    for root in former.iter().filter(|&root| !worlds.is_frozen(root)) {
+        commands.entity(root).try_remove::<RagdollLimbs>();
+    }
+    for (entity, limb, joint) in limbs.iter().filter(|it| !worlds.is_frozen(it.1.ragdoll)) {
         if !ragdolls.get(limb.ragdoll).is_ok_and(|limbs| limbs.contains(&entity)) {
             commands.entity(entity).try_despawn();
         } else if joint.is_some_and(|joint| !limbs.contains(joint.body1)) {

@@ -38,8 +38,9 @@ impl Plugin for RagdollPlugin {
     fn build(&self, app: &mut App) {
         let take_apart = || (blend::start, build::remove_unused_limbs).chain();
         let build = (build::find_lost_bones, build::build).chain();
-        let before_step =
-            (build, blend::advance, take_apart(), pose::drive).chain().in_set(RagdollSystems);
+        let before_step = (build, blend::advance, take_apart(), build::follow_world, pose::drive)
+            .chain()
+            .in_set(RagdollSystems);
         // No step runs in a pause, so a ragdoll that is removed then is taken apart in `PreUpdate`.
         let is_paused =
             |time: Option<Res<Time<Virtual>>>| time.is_some_and(|it| it.effective_speed() == 0.0);

@@ -85,9 +85,9 @@ pub(super) fn drive(
     (mut limbs, names): (Query<&mut Limb>, Query<&Name>),
     mut joints: Query<&mut Joint>,
     (transforms, written): (WorldTransforms, WrittenPoses),
-    mut faults: PhysicsFaults,
+    (worlds, mut faults): (SubWorlds, PhysicsFaults),
 ) {
-    for (root, ragdoll, entities) in &ragdolls {
+    for (root, ragdoll, entities) in ragdolls.iter().filter(|it| !worlds.is_frozen(it.0)) {
         let checked = within("ragdoll strength", ragdoll.strength, STRENGTH);
         let overall = if checked.is_ok() { ragdoll.strength } else { 0.0 };
         let check_bones =

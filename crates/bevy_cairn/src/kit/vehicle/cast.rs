@@ -8,6 +8,7 @@ use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 
 use super::rows::Chassis;
+use crate::config::DefaultMaterials;
 use crate::kit::bodies::{Body, BodyItem};
 use crate::prelude::*;
 
@@ -60,7 +61,7 @@ pub(super) struct Terrain<'w, 's> {
     triangle_materials: Query<'w, 's, &'static TriangleMaterials>,
     belts: Query<'w, 's, &'static SurfaceVelocity>,
     transforms: Query<'w, 's, &'static GlobalTransform>,
-    default_friction: If<Res<'w, DefaultFriction>>,
+    default_materials: Res<'w, DefaultMaterials>,
 }
 
 /// A disc for each radius of wheel that has been cast, by the radius's bits.
@@ -199,7 +200,7 @@ impl Terrain<'_, '_> {
             material: part.material,
             friction: (material.map(|it| it.friction))
                 .or_else(|| self.frictions.iter_many(holders()).next().copied())
-                .unwrap_or(self.default_friction.0.0),
+                .unwrap_or(self.default_materials.of(chassis.filter.world).0),
         })
     }
 

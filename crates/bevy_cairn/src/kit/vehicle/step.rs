@@ -7,6 +7,7 @@
 //! The drivetrain's follow.
 
 use std::f32::consts::TAU;
+use std::time::Duration;
 
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
@@ -54,7 +55,7 @@ pub(super) fn describe(
     mut vehicles: Query<Parts>,
     mut wheels: Wheels,
     terrain: Terrain,
-    time: Res<Time>,
+    worlds: SubWorlds,
     mut faults: PhysicsFaults,
     mut scratch: Local<Scratch>,
     mut commands: Commands,
@@ -63,12 +64,12 @@ pub(super) fn describe(
     discs.trim(wheels.count());
     for mut parts in &mut vehicles {
         let entity = parts.entity;
+        let Some(step) = worlds.world_of(entity).zip(worlds.step_of(entity)) else { continue };
         // Invalid controls count as released, and an invalid part is left out.
         let mut controls =
             faults.check::<Vehicle, _>(entity, parts.controls.checked()).unwrap_or_default();
         let children = parts.children.map_or(&[][..], |it| it);
-        let Some(chassis) = chassis(&parts, wheels.iter_many(children).count(), time.delta_secs())
-        else {
+        let Some(chassis) = chassis(&parts, wheels.iter_many(children).count(), step) else {
             *parts.custom = default();
             continue;
         };
@@ -143,7 +144,11 @@ pub(super) fn describe(
 
 /// The body of a vehicle with this many wheels, if it is dynamic and finite. Physics itself reports
 /// one that is not finite.
-fn chassis(parts: &PartsItem, wheels: usize, dt: f32) -> Option<Chassis> {
+fn chassis(
+    parts: &PartsItem,
+    wheels: usize,
+    (world, step): (InWorld, Duration),
+) -> Option<Chassis> {
     let mass_data = parts.body.mass_data()?;
     let chassis = Chassis {
         entity: parts.entity,
@@ -154,8 +159,9 @@ fn chassis(parts: &PartsItem, wheels: usize, dt: f32) -> Option<Chassis> {
         mass_per_wheel: mass_data.mass / wheels.max(1) as f32,
         filter: SpatialQueryFilter::default()
             .with_excluded_bodies([parts.entity])
-            .without_sensors(),
-        dt,
+            .without_sensors()
+            .in_world(world),
+        dt: step.as_secs_f32(),
     };
     (chassis.velocity_at(Vec3::ZERO).is_finite() && chassis.pose.rotation.is_normalized())
         .then_some(chassis)
@@ -202,13 +208,14 @@ pub(super) fn rebase_contacts(moved: On<OriginMoved>, mut wheels: Query<&mut Whe
 /// Writes the state and the `Transform` of every wheel, and the speed of every engine.
 pub(super) fn read_results(
     mut vehicles: Query<
-        (&CustomConstraints, &Children, &GlobalTransform, Option<&mut Drivetrain>),
+        (Entity, &CustomConstraints, &Children, &GlobalTransform, Option<&mut Drivetrain>),
         With<Vehicle>,
     >,
     mut wheels: Query<(&Wheel, &mut WheelState, &mut Transform)>,
-    time: Res<Time>,
+    worlds: SubWorlds,
 ) {
-    for (custom, children, chassis, drivetrain) in &mut vehicles {
+    for (entity, custom, children, chassis, drivetrain) in &mut vehicles {
+        let Some(dt) = worlds.step_of(entity).map(|step| step.as_secs_f32()) else { continue };
         let (mut results, scale) = (custom.constraints.iter().zip(&custom.dofs), chassis.scale());
         let mut own_wheels = wheels.iter_many_mut(children);
         while let Some(((wheel, mut state, mut transform), (constraint, dof))) =
@@ -218,8 +225,8 @@ pub(super) fn read_results(
                 continue;
             }
             state.spin = dof.speed;
-            state.angle = (state.angle + dof.speed * time.delta_secs()) % TAU;
-            rows::read(&mut state, wheel, &constraint.rows, time.delta_secs());
+            state.angle = (state.angle + dof.speed * dt) % TAU;
+            rows::read(&mut state, wheel, &constraint.rows, dt);
             let hub = wheel.anchor - Vec3::Y * (wheel.travel - state.compression);
             let rotation =
                 Quat::from_rotation_y(state.steering) * Quat::from_rotation_x(-state.angle);

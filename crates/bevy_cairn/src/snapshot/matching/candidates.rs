@@ -11,6 +11,7 @@ use bevy::prelude::*;
 
 use super::pairs::Pairs;
 use super::signature::Signature;
+use crate::config::SubWorld;
 use crate::field::{GravityField, Water, Wind};
 use crate::identity::PhysicsId;
 use crate::snapshot::contents::Contents;
@@ -52,6 +53,7 @@ impl<'a> Candidates<'a> {
             contents.values::<Wind>(),
             contents.values::<Water>(),
         );
+        let sub_worlds = contents.values::<SubWorld>();
         let mut stored = EntityHashMap::new();
         for record @ EntityRecord { entity, name, .. } in &contents.records {
             let components = (
@@ -64,6 +66,7 @@ impl<'a> Candidates<'a> {
                 gravities.contains_key(entity),
                 winds.contains_key(entity),
                 waters.contains_key(entity),
+                sub_worlds.contains_key(entity),
             ];
             let signature =
                 Signature::new(name.as_ref(), components, fields, transform, record.is_tracked());
@@ -76,7 +79,7 @@ impl<'a> Candidates<'a> {
             present_records,
             present: present_records.iter().map(|record| (record.entity, record)).collect(),
             roots: roots.into_iter().collect(),
-            taken_at: world.resource::<RestoreHistory>().tick_of(contents.origin),
+            taken_at: world.resource::<RestoreHistory>().tick_of(contents.provenance),
         }
     }
 
@@ -91,12 +94,13 @@ impl<'a> Candidates<'a> {
         let is_tracked = self.present.get(&entity).is_some_and(|record| record.is_tracked());
         // A snapshot without a tick is of format version 1, which stores no names. So the world's
         // names are left out too.
-        let name = entity_ref.get::<Name>().filter(|_| self.contents.origin.tick.is_some());
+        let name = entity_ref.get::<Name>().filter(|_| self.contents.provenance.tick.is_some());
         let (body, collider, joint) = (entity_ref.get(), entity_ref.get(), entity_ref.get());
         let fields = [
             entity_ref.contains::<GravityField>(),
             entity_ref.contains::<Wind>(),
             entity_ref.contains::<Water>(),
+            entity_ref.contains::<SubWorld>(),
         ];
         Signature::new(
             name,

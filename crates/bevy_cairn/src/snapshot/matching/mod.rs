@@ -27,7 +27,10 @@ use super::contents::Contents;
 use super::entity_map::EntityMap;
 use super::history::{RestoreHistory, SpawnedByRestore};
 use super::records::{EntityRecord, Tracked, record_entities};
+use super::worlds::Scope;
+use crate::config::SubWorld;
 use crate::identity::PhysicsId;
+use crate::worlds::{InWorld, Worlds};
 
 /// How a snapshot's entities correspond to the world's. The default is for a world that has exactly
 /// the snapshot's entities.
@@ -43,20 +46,43 @@ pub(super) struct Matching {
     pub tick: Option<Tick>,
 }
 
-/// The world's tracked entities, each with its id.
+/// The world's tracked entities within `scope`, each with its id.
 fn list_tracked(
+    In(scope): In<Scope>,
+    worlds: Res<Worlds>,
     tracked: Query<(Entity, Option<&PhysicsId>), Tracked>,
 ) -> Vec<(Entity, Option<PhysicsId>)> {
-    tracked.iter().map(|(entity, id)| (entity, id.copied())).collect()
+    let within = tracked.iter().filter(|it| scope.has_entity(it.0, &worlds.homes));
+    within.map(|(entity, id)| (entity, id.copied())).collect()
+}
+
+/// The present entity of the sub-world that a snapshot of one world was taken of, if there is any.
+/// It is found as a known entity, or by its id, or else as the only sub-world with its `Name`.
+fn find_world(world: &mut World, contents: &Contents, stored: Entity) -> Option<Entity> {
+    let record = contents.records.iter().find(|record| record.entity == stored)?;
+    let known = world.resource::<RestoreHistory>().find(contents.provenance, stored, world);
+    let mut subs =
+        world.query_filtered::<(Entity, Option<&PhysicsId>, Option<&Name>), With<SubWorld>>();
+    let mut alike = subs.iter(world).filter(|&(_, id, name)| {
+        id == record.id.as_ref() && (id.is_some() || name.is_some() && name == record.name.as_ref())
+    });
+    known.or_else(|| alike.next().filter(|_| alike.next().is_none()).map(|it| it.0))
 }
 
 impl Matching {
     /// Finds or spawns an entity for each record. An error leaves the world as it was.
     pub fn new(world: &mut World, contents: &Contents) -> Result<Self, Error> {
-        let Contents { origin, records, .. } = contents;
-        let present = world.run_system_cached(list_tracked).unwrap_or_default();
+        let Contents { provenance, records, .. } = contents;
+        let (mut pairs, mut scope) = (Pairs::default(), contents.scope);
+        if let Scope::One(InWorld::Sub(stored)) = scope {
+            let found = find_world(world, contents, stored);
+            found.into_iter().for_each(|found| _ = pairs.join(stored, found));
+            // A world that is yet to be spawned has no entities.
+            scope = Scope::One(InWorld::Sub(found.unwrap_or(Entity::PLACEHOLDER)));
+        }
+        let present = world.run_system_cached_with(list_tracked, scope).unwrap_or_default();
         let history = world.resource::<RestoreHistory>();
-        let (is_foreign, tick) = (!history.is_own(*origin), history.tick_of(*origin));
+        let (is_foreign, tick) = (!history.is_own(*provenance), history.tick_of(*provenance));
         let tracked = || records.iter().filter(|record| record.is_tracked());
         // No map is needed if the world still has exactly the snapshot's entities.
         if !is_foreign
@@ -66,7 +92,7 @@ impl Matching {
             return Ok(default());
         }
 
-        let mut entities = find_pairs(world, contents, is_foreign)?.found;
+        let mut entities = find_pairs(world, contents, (pairs, scope), is_foreign)?.found;
         for record in records {
             entities.entry(record.entity).or_insert_with(|| {
                 let mut new = world.spawn(SpawnedByRestore);
@@ -87,7 +113,7 @@ impl Matching {
         if self.matched.is_empty() && self.unmatched.is_empty() {
             return Vec::new();
         }
-        let present = world.run_system_cached(list_tracked).unwrap_or_default();
+        let present = world.run_system_cached_with(list_tracked, Scope::All).unwrap_or_default();
         let visible: EntityHashSet = present.into_iter().map(|it| it.0).collect();
         let shown = self.unmatched.iter().filter(|it| visible.contains(*it));
         shown.chain(self.matched.difference(&visible)).copied().collect()
@@ -98,12 +124,16 @@ impl Matching {
 /// that still has its id, an id alone, a known entity alone, and last the signature. An entity is
 /// *known* if it still lives or an earlier restore has paired it, as [`RestoreHistory::find`]
 /// tells. `is_foreign` says that the snapshot is of another run.
-fn find_pairs(world: &mut World, contents: &Contents, is_foreign: bool) -> Result<Pairs, Error> {
-    let Contents { origin, records, .. } = contents;
+fn find_pairs(
+    world: &mut World,
+    contents: &Contents,
+    (mut pairs, scope): (Pairs, Scope),
+    is_foreign: bool,
+) -> Result<Pairs, Error> {
+    let Contents { provenance, records, .. } = contents;
     let history = world.resource::<RestoreHistory>();
     let known =
-        || records.iter().filter_map(|it| Some((it, history.find(*origin, it.entity, world)?)));
-    let mut pairs = Pairs::default();
+        || records.iter().filter_map(|it| Some((it, history.find(*provenance, it.entity, world)?)));
     for (record, entity) in known() {
         if record.id.is_some() && world.get(entity) == record.id.as_ref() {
             pairs.join(record.entity, entity);
@@ -123,8 +153,15 @@ fn find_pairs(world: &mut World, contents: &Contents, is_foreign: bool) -> Resul
     // Leftovers are checked for ambiguity only in a snapshot of another run. Even then there is no
     // need if an entity without an id is known from an earlier restore, since the level has not
     // been replaced since.
-    let may_be_ambiguous = is_foreign && !without_id().any(|record| pairs.has(record.entity));
-    let present = world.run_system_cached(record_entities).unwrap_or_default();
+    let may_be_ambiguous = is_foreign
+        && !without_id().any(|record| {
+            pairs.has(record.entity) && contents.scope != Scope::One(InWorld::Sub(record.entity))
+        });
+    let present = world.run_system_cached_with(record_entities, scope).unwrap_or_default();
+    // No look-alike is taken from another world.
+    let all = world.run_system_cached_with(list_tracked, Scope::All).unwrap_or_default();
+    let homes = &world.resource::<Worlds>().homes;
+    pairs.taken.extend(all.into_iter().map(|it| it.0).filter(|&it| !scope.has_entity(it, homes)));
     let mut named =
         world.query_filtered::<Entity, (With<Name>, With<Transform>, Without<ChildOf>)>();
     let candidates = Candidates::new(world, contents, &present, named.iter(world).collect());

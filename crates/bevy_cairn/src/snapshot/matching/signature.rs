@@ -41,8 +41,8 @@ pub(super) struct Signature<'a> {
     /// The least and greatest corner of the collider's unscaled shape in its own frame, in
     /// millimetres.
     pub bounds: Option<[IVec3; 2]>,
-    /// Whether the entity has a `GravityField`, a `Wind` and a `Water`.
-    pub fields: [bool; 3],
+    /// Whether the entity has a `GravityField`, a `Wind`, a `Water` and a `SubWorld`.
+    pub fields: [bool; 4],
     /// The bits of the `Transform` as a matrix.
     pub transform: [u32; 16],
     /// Whether snapshots hold the entity's components, and not only its place as an ancestor.
@@ -53,7 +53,7 @@ impl<'a> Signature<'a> {
     pub fn new(
         name: Option<&'a Name>,
         (body, collider, joint): (Option<&RigidBody>, Option<&Collider>, Option<&Joint>),
-        fields: [bool; 3],
+        fields: [bool; 4],
         transform: Option<&Transform>,
         is_tracked: bool,
     ) -> Self {
@@ -79,7 +79,7 @@ impl<'a> Signature<'a> {
         let name_alone = Self {
             role: Role::Other,
             bounds: None,
-            fields: [false; 3],
+            fields: [false; 4],
             is_tracked: false,
             ..anywhere
         };

@@ -15,9 +15,9 @@ use bevy::prelude::*;
 use cairn_physics::{Contact, Waking};
 
 use super::plan::Plans;
-use super::world::{CharacterWorld, Touch};
-use crate::engine::Engine;
+use super::world::{CharacterWorld, CharacterWorlds, Touch};
 use crate::prelude::*;
+use crate::worlds::{WorldState, Worlds};
 
 /// A contact can bear a character if the cosine between its normal and `up` is at least this.
 pub(super) const MIN_BEARING_COSINE: f32 = 0.2;
@@ -71,12 +71,13 @@ impl Edit {
 type Adjustment = (usize, Vec<Contact>, Vec3);
 
 /// Works out the contacts and the final velocity of each character that is awake.
-pub(super) fn fit_contacts(world: CharacterWorld, mut plans: ResMut<Plans>) -> Vec<Adjustment> {
+pub(super) fn fit_contacts(worlds: CharacterWorlds, mut plans: ResMut<Plans>) -> Vec<Adjustment> {
     // A wall may yet stop another character's steering, so only its velocity without steering can
     // be counted on.
     let coasting: EntityHashMap<_> = plans.0.iter().map(|it| (it.entity, it.coasting)).collect();
     let mut adjustments = Vec::new();
     for (index, plan) in plans.0.iter_mut().enumerate() {
+        let Some(world) = worlds.of(plan.entity) else { continue };
         let Some(body) = world.body(plan.entity).filter(|body| !body.is_asleep()) else { continue };
         let (controller, mass) = (plan.controller, body.mass_properties().mass);
         let (mut contacts, touches) = world.contacts(plan.entity);
@@ -117,11 +118,12 @@ pub(super) fn fit_contacts(world: CharacterWorld, mut plans: ResMut<Plans>) -> V
 pub(super) fn adjust_contacts(
     In(adjustments): In<Vec<Adjustment>>,
     plans: Res<Plans>,
-    mut engine: ResMut<Engine>,
+    mut worlds: ResMut<Worlds>,
 ) {
     for (index, contacts, force) in adjustments {
         let plan = &plans.0[index];
-        plan.set_velocity(&mut engine);
+        let Some(WorldState { engine, .. }) = worlds.of_mut(plan.entity) else { continue };
+        plan.set_velocity(engine);
         _ = engine.apply_force(plan.body, force, Vec3::ZERO, Waking::LetSleep);
         contacts.iter().for_each(|contact| _ = engine.adjust_contact(contact));
     }
@@ -129,7 +131,7 @@ pub(super) fn adjust_contacts(
 
 /// One character, as its contacts are fitted.
 struct Fitter<'a> {
-    world: &'a CharacterWorld<'a, 'a>,
+    world: &'a CharacterWorld<'a>,
     controller: &'a CharacterController,
     feet: Vec3,
     mass: f32,
