@@ -112,6 +112,24 @@ fn every_shape_falls_asleep_at_archimedes_draught() {
 }
 
 #[test]
+fn a_sheet_that_is_thinner_than_its_fall_in_a_step_finds_its_draught() {
+    for (side, thickness, rate) in
+        [(2.0, 5e-4, 60.0), (2.0, 2e-3, 30.0), (0.3, 1e-4, 60.0), (10.0, 1e-3, 30.0)]
+    {
+        for (share, height, tilt) in
+            [(0.5, 0.1, 0.0), (0.1, -0.05, 0.0), (0.9, 0.0, 0.01), (0.5, 0.2, 0.1)]
+        {
+            let mut rig = sea(rate);
+            let sheet = float(Shape::cuboid(Vec3::new(side, thickness, side)).unwrap(), share);
+            let sheet = rig.add(sheet.at(Vec3::Y * height).turned(Quat::from_rotation_x(tilt)));
+            println!("{side} by {thickness} m of {share} from {height} m at {rate} Hz");
+            settle(&mut rig, sheet, 120.0);
+            assert_near("draught", (0.5 - rig.position(sheet).y / thickness) / share, 1.0, 0.01);
+        }
+    }
+}
+
+#[test]
 fn a_square_beam_floats_flat_if_light_and_on_its_edge_at_half_the_density() {
     for (side, rate) in [(0.1, 60.0), (1.0, 30.0)] {
         for (share, start, expected) in [(0.1, 35.0f32, 0.0), (0.5, 5.0, 45.0), (0.9, 35.0, 0.0)] {

@@ -31,7 +31,7 @@ const ADDED_MASS: f32 = 0.5;
 /// gives a damping ratio of about a fifth.
 const RADIATION_DAMPING: f32 = 0.5;
 
-/// The waterplane is measured in a slice of at least this share of a part's length.
+/// The waterplane is measured in a slice of at least this share of half a part's height.
 const MIN_SLICE: f32 = 1e-3;
 
 /// What water does to a body.
@@ -170,6 +170,8 @@ fn slamming(body: &Body, &WetPart { up, flow, .. }: &WetPart, factors: [f32; 2])
 struct Waterline {
     /// The surface, in the part's frame.
     plane: Plane,
+    /// The distance from the centre of the part's box up to `plane`, in metres.
+    depth: f32,
     /// The speed at which waves rise under the moving part, in m/s.
     rise: f32,
 }
@@ -187,13 +189,15 @@ impl Waterline {
             (normal, height, (later - height + slope) / dt)
         });
         let offset = normal.dot(part.arm - part.proxy.arm + surface.up * (surface.depth + height));
-        Self { plane: Plane { normal: part.axes.mul_transpose_vec3a(normal), offset }, rise }
+        let plane = Plane { normal: part.axes.mul_transpose_vec3a(normal), offset };
+        Self { plane, depth: normal.dot(surface.up) * (surface.depth + height), rise }
     }
 }
 
 impl<'a> WetPart<'a> {
     /// The part in the water, unless it is more than `fall` metres above it. The waterplane is the
-    /// mean over that height, so a body feels the stiffness that it may meet within the step.
+    /// mean over that height, so a body feels the stiffness that it may meet within the step. The
+    /// mean ends at the top of the part, and a part that is about to surface looks down as well.
     fn new(
         index: usize,
         part: &mut Part,
@@ -201,13 +205,20 @@ impl<'a> WetPart<'a> {
         waterline: &Waterline,
         fall: f32,
     ) -> Option<Self> {
-        let (geometry, plane, slice) =
-            (&part.proxy.geometry, waterline.plane, fall.max(MIN_SLICE * part.half.greatest()));
+        let (geometry, &Waterline { plane, depth, .. }) = (&part.proxy.geometry, waterline);
+        let reach = plane.normal.abs().dot(part.half);
+        let slice_within = |height: f32| fall.min(height).max(MIN_SLICE * reach);
+        let slice = slice_within(reach - depth);
         let raised = |by: f32| geometry.immersed(Plane { offset: plane.offset + by, ..plane });
         let deeper = Some(raised(slice)).filter(|it| it.volume > 0.0)?;
         let now = raised(0.0);
         part.wet_share = (now.volume / geometry.volume().max(now.volume)).max(0.0);
         let center = if now.volume > 0.0 { now.center() } else { deeper.center() };
+        let mut waterplane = (deeper.volume - now.volume).max(0.0) / slice;
+        if (reach - depth).abs() < fall && now.volume > 0.0 {
+            let slice = slice_within(reach + depth);
+            waterplane = waterplane.max((now.volume - raised(-slice).volume) / slice);
+        }
         let Surface { field, water, up, .. } = *surface;
         Some(Self {
             index,
@@ -216,7 +227,7 @@ impl<'a> WetPart<'a> {
             up,
             displacement: water.density * now.volume,
             arm: part.proxy.arm + part.axes * center,
-            waterplane: (deeper.volume - now.volume).max(0.0) / slice,
+            waterplane,
         })
     }
 
