@@ -23,7 +23,10 @@ pub(crate) struct Pool {
 
 impl Pool {
     /// Uses the pool's threads and the caller's, up to `limit`, or else up to the number of cores.
+    /// `limit` is at least one, since the check of `SolverConfig::max_threads` refuses zero.
     pub fn new(limit: Option<usize>) -> Self {
+        // Without a pool there is one thread. The engine then spawns nothing, and so never reaches
+        // `ComputeTaskPool::get`, which would panic.
         let pool = ComputeTaskPool::try_get().filter(|_| bevy::tasks::cfg::multi_threaded!());
         let helpers = pool.map_or(0, |pool| pool.thread_num());
         Self {

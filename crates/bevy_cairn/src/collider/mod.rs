@@ -1,6 +1,7 @@
-//! [`Collider`] and the components that go with it. Only `constructor` has systems. The rest are
-//! data, which are read and written by `sync`, the systems that copy between the ECS and the
-//! engine.
+//! [`Collider`] and the components that go with it. Only `constructor` has systems. They read mesh
+//! assets, give a scene's descendants their constructors, layers and densities, replace each
+//! constructor by a `Collider`, and trigger the `Ready` events. The rest are data, which are read
+//! and written by `sync`, the systems that copy between the ECS and the engine.
 //!
 //! A `Collider` holds either the engine's shape, or the error that kept the shape from being built.
 
@@ -17,6 +18,7 @@ mod stored;
 mod triangle_materials;
 
 use bevy::prelude::*;
+// This is the derive macro. The trait of the same name comes from `layers`.
 pub use bevy_cairn_derive::PhysicsLayer;
 use cairn_physics::{Error, Shape};
 pub use cairn_physics::{FillMode, VhacdParameters};
@@ -34,9 +36,10 @@ pub use triangle_materials::{SurfaceMaterial, TriangleMaterials};
 /// A shape that collides. A collider belongs to the nearest [`RigidBody`](crate::RigidBody) on its
 /// entity or an ancestor, and is static if there is none. It follows the scale of its `Transform`.
 ///
-/// Sizes are full lengths in metres, not half extents, and shapes with an axis stand along Y. An
-/// invalid size gives a [`PhysicsError`](crate::PhysicsError) once the collider is on an entity.
-/// Clones share their shape.
+/// Sizes are in metres. Round shapes take a radius, as in `cylinder(radius, height)`, and other
+/// sizes are full lengths, not half extents. Shapes with an axis stand along Y. An invalid size
+/// gives a [`PhysicsError`](crate::PhysicsError) once the collider is on an entity. Clones share
+/// their shape.
 ///
 /// ```
 /// # use bevy::prelude::*;

@@ -18,8 +18,9 @@ use super::entity_map::EntityMap;
 pub(super) struct Provenance {
     /// The id of the run. A file of format version 1 has none, so its checksum is used instead.
     pub run: u64,
-    /// The world's change tick. `None` marks a file of format version 1, which stores neither a
-    /// tick nor the names of entities.
+    /// The world's change tick, by which a restore in the same run tells what has been spawned or
+    /// added since. `None` marks a file of format version 1, which stores neither a tick nor the
+    /// `Name` components that help to match entities.
     pub tick: Option<Tick>,
 }
 
@@ -39,9 +40,10 @@ struct ForeignEntities {
     entities: EntityHashMap<Entity>,
 }
 
-/// Marks an entity that a restore has spawned, so that restoring a foreign snapshot that lacks it
-/// despawns it. Other such entities are known by physics components that are as old as they are,
-/// but a restore inserts components one at a time.
+/// Marks an entity that a restore has spawned as belonging to physics. Restoring a foreign snapshot
+/// despawns the entities that belong to physics and are not in it. They are usually recognised by a
+/// physics component that was added at the tick of their spawn. That test can miss these, since a
+/// restore spawns an entity first and inserts its components later.
 #[derive(Component)]
 pub(super) struct SpawnedByRestore;
 
@@ -92,7 +94,8 @@ impl RestoreHistory {
         exists(found).then_some(found)
     }
 
-    /// Remembers the entity map of a restore that has just ended.
+    /// Remembers the entity map of a restore that has just ended. `map.is_foreign` is the opposite
+    /// of [`Self::is_own`] for this `provenance`.
     pub(super) fn add(world: &mut World, provenance: Provenance, map: &EntityMap) {
         if map.is_identity() {
             return;
@@ -106,6 +109,7 @@ impl RestoreHistory {
             } else {
                 respawned
             };
+            // Entries that lead to despawned entities are dropped, or they would pile up.
             entities.retain(|_, &mut entity| world.get_entity(entity).is_ok());
             entities.extend(&map.entities);
         });

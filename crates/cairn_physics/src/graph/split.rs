@@ -1,9 +1,9 @@
 //! Splits islands into their connected components, by union-find.
 //!
 //! Islands merge at once, but split lazily, since finding a split means visiting every link. A
-//! *link* is a contact, a joint or a custom constraint. A split adds islands, moves bodies and
-//! links into them, and gives them the old island's history, which is what the solver keeps of it
-//! between steps. It writes only the graph.
+//! *link* is a contact, a joint or a custom constraint, and its *ends* are its two or three bodies.
+//! A split adds islands, moves bodies and links into them, and gives them the old island's history,
+//! which is what the solver keeps of it between steps. It writes only the graph.
 
 use super::{Graph, History, Island};
 use crate::pool::Slot;
@@ -46,6 +46,7 @@ impl Graph {
     pub fn split_due_islands(&mut self) {
         let mut scratch = std::mem::take(&mut self.scratch);
         for slot in self.awake.iter() {
+            // `needs_split` counts the steps since a link was lost, and is `None` if none was.
             if let Some(steps) = &mut self.islands[slot].needs_split {
                 *steps += 1;
                 if *steps >= SPLIT_INTERVAL {
@@ -85,6 +86,7 @@ impl Graph {
         components.clear();
         components.resize(count, Component::default());
         for local_index in 0..count {
+            // A parent has a lower index, so it already points at its root.
             parents[local_index] = parents[parents[local_index] as usize];
             components[parents[local_index] as usize].body_count += 1;
         }
@@ -92,8 +94,9 @@ impl Graph {
             .max_by_key(|&local_index| components[local_index as usize].body_count)
             .unwrap_or(0);
 
-        // A small component must not inherit the mechanical work that constraints have done on the
-        // whole island.
+        // The mechanical work that constraints have done is one sum for the whole island, and would
+        // look like a gain of energy in a small component. The largest is most like the whole, so
+        // it keeps the sum.
         let history = History { constraint_work: 0.0, ..island.history };
         // Both loops run backwards, so that a vacated index is taken by something that stays.
         for local_index in (0..count).rev().filter(|&local_index| parents[local_index] != largest) {

@@ -31,7 +31,8 @@ impl Axis {
 pub enum Coordinate {
     /// The offset along an axis of the first frame.
     Linear(Axis),
-    /// The angle about an axis, in radians, as the twist of a swing-twist split. It counts whole turns.
+    /// The angle about an axis, in radians, as the twist of a swing-twist split. About any of the
+    /// three axes it counts whole turns, and does not wrap at ±π.
     Angular(Axis),
     /// The distance between the frames' origins.
     Distance,
@@ -42,8 +43,9 @@ pub enum Coordinate {
     /// angles, the three components have no singular pose.
     Orientation(Axis, Quat),
     /// `θ₂ + ratio·θ₁`, where each θ is how far a body has turned about its own frame's X axis.
-    /// Each turn is measured against the body that holds the two hinges, or against the world if
-    /// there are no hinges.
+    /// The gears' hinges are separate joints. Each turn is measured against the body that holds
+    /// them, which the engine infers from the other joints of the two bodies, or against the world
+    /// if there are no hinges.
     Gear {
         /// The first gear's teeth over the second's. Negative for the same sense, as with a belt.
         ratio: f32,
@@ -113,6 +115,7 @@ impl Drive {
     /// Pulls towards a position like a spring.
     pub fn spring(position: f32, spring: Spring) -> Self {
         let rate = TAU * spring.frequency;
+        // `abs` gives a negative frequency a negative stiffness, which the joint's check refuses.
         let (stiffness, damping) = (rate * rate.abs(), 2.0 * spring.damping_ratio * rate);
         Self { position, stiffness, damping, ..Self::motor(0.0, f32::INFINITY) }
     }
@@ -195,6 +198,7 @@ impl JointDesc {
     pub(crate) fn checked(mut self) -> Result<Self, Error> {
         self.frames = [self.frames[0].checked()?, self.frames[1].checked()?];
         check_range("joint rule count", self.rules.len(), 0..=MAX_RULES)?;
+        // `check_cap` accepts zero or more, infinity included.
         check_cap("break force", self.break_force.unwrap_or(0.0))?;
         check_cap("break torque", self.break_torque.unwrap_or(0.0))?;
         for (coordinate, rule) in &mut self.rules {
@@ -207,6 +211,8 @@ impl JointDesc {
 
 impl Coordinate {
     fn checked(self) -> Result<Self, Error> {
+        // A ratio or radius scales the Jacobian, which the solver squares in `f32`, so its size is
+        // bounded.
         match self {
             Self::Orientation(axis, target) => {
                 return Ok(Self::Orientation(

@@ -14,10 +14,12 @@ use crate::shape::{Facet, Mesh};
 
 /// The displacement that lifts the second proxy clear of the first, if the first is a heightfield
 /// in which the second lies deep. It is along +Y of the heightfield's frame. `last` is the pair's
-/// deepest contact when it was last examined.
+/// deepest contact when it was last examined, with its normal in that frame and towards the second
+/// proxy. `size` is the width of the pair's thinner shape.
 ///
 /// A proxy is lifted only if it reaches above the surface and has not come from beneath, or if
-/// another proxy of its body is above the surface.
+/// another proxy of its body is above the surface. Neither applies if its centre or lowest point is
+/// beyond the heightfield's edge, or if its highest point is and it has not come from beneath.
 pub(super) fn depenetration(
     motion: &PairMotion,
     surroundings: Surroundings,
@@ -25,21 +27,30 @@ pub(super) fn depenetration(
 ) -> Option<Vec3A> {
     let ([ground, proxy], size) = (motion.proxies, motion.size);
     let mesh = ground.heightfield()?;
+    // A shallow contact from above needs no lift. The caller *retreats* from it instead: it moves
+    // the proxy back along `last.normal`, for depths up to `MAX_RETREAT_DEPTH` sizes.
     if last.is_some_and(|last| last.normal.y > 0.0 && last.depth < MAX_RETREAT_DEPTH * size) {
         return None;
     }
+    // The centre of a proxy's bounds, in the heightfield's frame.
     let center = |proxy: &Proxy| {
         let center = proxy.geometry.bounds(&proxy.pose()).center();
         ground.pose_about(proxy.center).inverse_transform_point(center)
     };
     let (facet, _) = surface_at(mesh, center(proxy))?;
+    // The surface's upward normal, in world axes. Any point above the triangle picks that side, and
+    // `mesh.width` is only a distance that suits the mesh's scale.
     let up = ground.rotation * facet.normal_towards(facet.center() + Vec3A::Y * mesh.width);
     let height = |point| surface_at(mesh, point).map(|(_, height)| height);
+    // The height above the surface of the proxy's farthest point along a direction in world axes.
+    // That point and `first_pose`, the heightfield's pose, are relative to `proxy.center`.
     let support_height = |direction| {
         height(motion.first_pose.inverse_transform_point(proxy.arm + proxy.support(direction)))
     };
     let depth = -support_height(-up).filter(|&height| height < -MAX_RETREAT_DEPTH * size)?;
 
+    // `MAX_DEPTH_BEHIND` serves as a small tolerance twice: the proxy must stick out by that much,
+    // and is lifted clear by that much.
     let crosses = last.is_none_or(|last| last.normal.y > 0.0)
         && support_height(up)? > MAX_DEPTH_BEHIND * size;
     let is_above =

@@ -3,8 +3,10 @@
 //! tells the sensors which manifolds were about to close. It only reads the scene.
 //!
 //! A *proxy* is one convex solid or mesh of a collider. A *size* is the width of the thinner shape
-//! of a pair. A *wall* is a proxy that is not dynamic, or is much longer than the body. A *ghost
-//! contact* is one that the predicted path reaches only by going through a wall.
+//! of a pair. A *wall*, or barrier, is a proxy that is not dynamic, or is much longer than the
+//! body. A *ghost contact* here is one that the predicted path reaches only by going through a
+//! wall, and not one at a seam between flush colliders. An [`Attempt`] is the solved step that is
+//! checked, and a proxy's *obstacles* in it are the nearby proxies that should have stopped it.
 
 use smallvec::SmallVec;
 
@@ -59,8 +61,12 @@ fn sinks_into(scene: &Scene, pair: Slot<Pair>, own: &Proxy, other: &Proxy) -> bo
         return false;
     }
     // Small triangles cross without any deep overlap. So if `second` is a mesh, any near miss
-    // counts once the pair has left its predicted path.
+    // counts once the pair has left its predicted path. A mesh is second only against another mesh,
+    // a half-space, or a larger solid that it can land on. Any other is `first`, and the test of
+    // depth below covers it.
     if second.is_mesh() {
+        // Either the mesh left its own predicted path, or it is small and dynamic, and `first`
+        // strayed far enough to pass over it.
         let is_unforeseen = second.is_deflected || first.may_have_run_over(second);
         return (is_unforeseen || swept.max_deviation() > MAX_DEVIATION * own.size)
             && swept.comes_near();
@@ -84,10 +90,11 @@ fn has_ghost_contact(scene: &Scene, slot: Slot<Body>) -> bool {
             walls.flat_map(|wall| imminent_manifolds(&scene.pairs, wall.pair, scene.prediction.dt)),
         );
     }
-    // `Spins` stands for a single ball or capsule.
+    // `Spins` marks a body that is a single ball or capsule. Both count as balls here.
     let is_ball = body.roundness == Roundness::Spins;
     let depth = body.size * if is_ball { MAX_BALL_OVERLAP } else { MAX_OVERLAP };
     // `first` hides `later` if the path is deep behind `first` by the time it reaches `later`.
+    // `speeds` has each point's separating speed, so minus the least is the fastest approach.
     let hides = |first: &Manifold, later: &Manifold| {
         -first.speeds.least() * (later.time_of_impact - first.time_of_impact) > depth
             && first.normal.dot(later.normal).abs() < COPLANAR_COSINE

@@ -1,12 +1,13 @@
-//! Takes a step again so that it follows an island's motion, and adds nothing to its energy. Every
-//! refinement *job*, which solves one island again, ends with these checks.
+//! Takes a step again so that it follows an island's motion, and tries to remove any energy that it
+//! has gained. Every refinement *job*, which solves one island again, ends with these checks.
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes. A *passive*
 //! step corrects no position error, and so can only lose energy. A *dissipative* step moves
 //! swinging bodies along the tangents of their arcs instead of the chords, which also loses energy.
-//! A step *blows up* if it gains a large share of its kinetic energy. The batch of a job holds one
-//! island, whose index is 0. The *push-out* is the correction of overlaps, and a *wedge* is a set
-//! of overlaps whose normals nearly oppose each other.
+//! A step *blows up* if it gains a large share of its kinetic energy, or if it *diverges*, which
+//! means that its result is not finite. The batch of a job holds one island, whose index is 0. The
+//! *push-out* is the correction of overlaps, and a *wedge* is a set of overlaps whose normals
+//! nearly oppose each other.
 //!
 //! These methods write only the job's `batch`, `report` and `outcome`, and the scratch space that
 //! they are lent. They change nothing in the scene. A result that is *kept* replaces the base
@@ -35,16 +36,19 @@ const MIN_BLOW_UP_SUBSTEP_FACTOR: u32 = RESCUE_SUBSTEP_FACTOR / 2;
 const MAX_PASSIVE_ERROR_RATIO: f32 = 0.5;
 
 impl Job {
-    /// Makes sure that the result has followed the island's motion, and has not added to its
-    /// energy. As needed, the step is taken again with finer substeps, with dissipative joints, and
-    /// without push-out.
+    /// Takes the step again as needed: with finer substeps to follow the island's motion, and with
+    /// dissipative joints or without push-out to remove a gain of energy. The gain stays if the
+    /// passive step is no better.
     pub(super) fn check_motion_and_energy(&mut self, task: Task, workspace: &mut Workspace) {
+        // The `assessment` is what the base step showed of the island, and its `demand` is the
+        // substeps that the motion needs. An `essential` job runs whatever the budget.
         let (Task { input, base, .. }, Request { assessment, essential, .. }) =
             (task, self.request);
         let is_failing = essential && assessment.is_failing_mechanism(self.island(input));
         let factor =
             assessment.demand.factor.max(if is_failing { RESCUE_SUBSTEP_FACTOR } else { 1 });
         if !self.report.kept && (is_failing || !assessment.demand.is_met_by_base_step()) {
+            // Either of the two `systems` would do as scratch space.
             self.take_finer_step(task, factor, &mut workspace.systems[0]);
         }
         if !self.report.kept {
@@ -67,6 +71,7 @@ impl Job {
             self.batch.assemble(Team::SOLO, input, Substep::for_input(input, count).dissipative());
             step(&mut self.batch, Team::SOLO, input, &mut PgsSolver);
             self.keep_if_error_under(f32::INFINITY);
+            // A `predicted_error` says that the job found loads, but this step has discarded them.
             (self.outcome.predicted_error, energy) = (None, self.batch.check_energy(input, 0));
         }
         if energy.has_gained_energy {
@@ -96,7 +101,8 @@ impl Job {
 
     /// The count of substeps after a step that blew up with this `balance`, which goes back towards
     /// the last step's count. Finer substeps stiffen the springs, which then hold more energy than
-    /// it took to stretch them, by the square of the count.
+    /// it took to stretch them, by the square of the count. `balance.work` is the mechanical work
+    /// of the constraints, in joules.
     fn substeps_after_blow_up(&self, input: &SolverInput, balance: EnergyBalance) -> u32 {
         let share = (MAX_ENERGY_RELEASE * balance.kinetic / balance.work).sqrt();
         let last = input.dt / self.island(input).history.substep;
@@ -105,7 +111,7 @@ impl Job {
 
     /// Takes the base step with `factor` times the substeps, and keeps the result. Remembered loads
     /// that the base step could not maintain are forgotten first. The error of PGS falls with the
-    /// square of the substep.
+    /// square of the substep. A `factor` of one only sheds such loads, or a gain of energy.
     pub(super) fn take_finer_step(
         &mut self,
         Task { input, base, .. }: Task,
@@ -114,9 +120,11 @@ impl Job {
     ) {
         self.add_work(Method::Substeps, factor * work::of_base_step(self.island(input)));
         let substep = Substep::for_input(input, factor * base.count);
+        // A strict warm start is scaled down if it would add any energy at all.
         let strict_warm_start = self.request.assessment.demand.has_gained_energy && factor == 1;
         self.batch.assemble(Team::SOLO, input, Substep { strict_warm_start, ..substep });
         if self.request.assessment.has_stale_loads {
+            // Remembering impulses of zero forgets the loads.
             self.batch.export_rows(input, system);
             system.scale_impulses(0.0);
             self.batch.import_impulses(input, system);
