@@ -2,7 +2,11 @@
 //! primitives.
 //!
 //! Lengths are in metres, and shapes with an axis stand along Y. Bad input does not panic: it gives
-//! a `Collider` that holds the error in place of a shape, which [`Collider::checked`] returns.
+//! a `Collider` that holds the error in place of a shape, which [`Collider::checked`] returns. A
+//! method that returns an `Option` or a `Result` fails at once instead.
+//!
+//! Points are in the collider's own frame, and "the origin" is that frame's. Nothing here touches
+//! the ECS or a physics world: an edit takes effect when the component is next synced.
 
 use bevy::prelude::*;
 use cairn_physics::{Error, FillMode, Pose, Shape, VhacdParameters, limits};

@@ -1,6 +1,10 @@
 //! Hands *loads*, which are forces, impulses and accelerations, to the engine before each step. It
 //! reads the `Constant…` components, empties each body's list of `Loads`, and reports a bad load as
-//! a fault. In the body's `BodyLink` it keeps a hash of the constant loads.
+//! a fault, which the game gets as a `PhysicsError`. In the body's `BodyLink`, its tie to the
+//! engine's body, it keeps a hash of the constant loads.
+//!
+//! The other systems here edit only `Loads`, so that forces do not pile up in a world that takes no
+//! step. A world is *frozen* while another is stepped alone, and then keeps its loads.
 
 use bevy::prelude::*;
 use cairn_physics::{BodyId, Error, Waking};
@@ -65,6 +69,7 @@ pub(crate) fn apply_loads(
         }
     }
 
+    // Only a list that has changed can hold loads. Emptying it does not count as a change.
     for_each_changed!(scanner, queries.p1(), ChangedBy::Anyone, |entity| loaded.push(entity));
     let mut bodies = queries.p2();
     let mut rows = bodies.iter_many_mut(loaded.drain(..));
@@ -105,8 +110,8 @@ fn apply(
     }
 }
 
-/// Drops the forces in the worlds that take no step, unless they are frozen. Forces are for one step,
-/// and must not pile up. Impulses wait for the next step.
+/// Drops the forces in the worlds that take no step, unless they are frozen. Forces are for one
+/// step, and must not pile up. Impulses wait for the next step.
 pub(crate) fn drop_forces(
     mut bodies: Query<(Entity, &mut Loads), Changed<Loads>>,
     worlds: Res<Worlds>,
@@ -135,6 +140,7 @@ pub(crate) fn put_back_loads(
     mut bodies: Query<(Entity, &mut Loads)>,
     worlds: Res<Worlds>,
 ) {
+    // This discards what was added during the step.
     take_idle_loads(bodies.reborrow(), worlds);
     for (entity, loads) in taken {
         if let Ok((_, mut own)) = bodies.get_mut(entity) {

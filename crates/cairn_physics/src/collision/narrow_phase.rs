@@ -6,8 +6,8 @@
 //! A *patch* is a set of contact points with one normal, from which a manifold is made. A *kernel*
 //! is the solver's routine for one kind of manifold, and a *stale* pair is new or has been edited.
 //! A pair's *slack* is how far it may move before it is examined again, and its *hint* is the
-//! normal that was last found. A pair with a mesh has a manifold for each patch, each in a slot of
-//! the table of pairs.
+//! normal that was last found, times the depth if the pair has a mesh. Such a pair has a manifold
+//! for each patch, each in a slot of the table of pairs.
 
 use arrayvec::ArrayVec;
 use glam::{Vec3, Vec3A};
@@ -51,7 +51,8 @@ pub(crate) enum PairChange {
     Separated,
     /// Neither proxy is awake.
     Asleep,
-    /// The manifold gained its first point or lost its last, or needs another kernel.
+    /// The manifold gained its first point or lost its last, or needs another kernel. A pair with
+    /// a hook reports `NeedsHook` instead.
     KernelChanged,
     /// The pre-solve hook must see the pair before the solver does.
     NeedsHook,
@@ -65,6 +66,7 @@ pub(crate) struct NarrowPhaseInput<'a> {
     pub colliders: &'a Pool<Collider>,
     pub attachments: &'a Attachments,
     pub broad_phase: &'a BroadPhase,
+    /// The length of the step, and the margin within which speculative contacts are made.
     pub prediction: Prediction,
 }
 
@@ -81,6 +83,7 @@ pub(crate) struct NarrowPhase {
     changes: Vec<([u32; 3], Slot<Pair>, PairChange)>,
 }
 
+/// A clone starts empty, since no run needs anything from the one before.
 impl Clone for NarrowPhase {
     fn clone(&self) -> Self {
         Self::default()
@@ -188,6 +191,8 @@ impl Block {
     ) {
         let both = pair.proxies.map(|proxy| &input.proxies[proxy]);
         match (pair.kind, &both[0].geometry, &both[1].geometry) {
+            // A sensor's overlap is tested after the solve. `muted` hides that overlap, and is
+            // cleared here so that the pre-solve hook decides anew in each step.
             (PairKind::Sensor { inside, .. }, ..) => {
                 pair.kind = PairKind::Sensor { inside, muted: false }
             }
@@ -257,6 +262,7 @@ impl NarrowPhaseInput<'_> {
     ) {
         let motion = PairMotion::new(both, self.prediction);
         let PairMotion { mut placement, size, path, .. } = motion;
+        // Shapes at the very same place have no direction to part in, so each pair is given one.
         if placement.position == Vec3A::ZERO {
             placement.position =
                 both[0].rotation.conjugate() * crowd::tie_break_offset(pair.proxies) * size;
@@ -303,6 +309,7 @@ impl NarrowPhaseInput<'_> {
             };
         }
         if patch.points.is_empty() {
+            // No point can appear until the gap has closed to the contact margin.
             pair.slack = now.gap - motion.skin - self.prediction.margin(size);
             if pair.kernel.take().is_some() {
                 manifold.clear();
@@ -402,7 +409,7 @@ impl NarrowPhaseInput<'_> {
                 });
                 if let Some((i, MIN_WARM_START_COSINE..)) = alike {
                     *manifold = earlier.remove(i).0;
-                    // This lane holds the last step's normal impulse, which does not carry over.
+                    // `w` holds the last step's normal impulse, which does not carry over.
                     manifold.state.resistance.w = 0.0;
                 }
                 self.fill_manifold(pair, manifold, both, patch.clone(), Vec3A::ZERO, true);

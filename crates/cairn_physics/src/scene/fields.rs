@@ -1,7 +1,7 @@
 //! Adds, changes and removes *fields*, which are regions of gravity, wind or water. An edit writes
 //! the field and the index that finds fields by place, and wakes the dynamic bodies that it
-//! reaches. Those that the broad phase cannot find are woken when the scene's edits are next
-//! applied.
+//! reaches. Those that the broad phase cannot find are noted in `dirty.unwoken`, and woken by the
+//! next `Scene::apply_edits`.
 
 use super::Scene;
 use crate::field::FieldDesc;
@@ -37,6 +37,7 @@ impl Scene {
     pub fn remove_field(&mut self, slot: Slot<FieldDesc>) {
         self.wake_in_field(slot);
         self.fields.pool.remove(slot);
+        // Indexing an empty slot takes it out of the index.
         self.fields.index(slot);
     }
 

@@ -2,6 +2,9 @@
 //!
 //! Each edit checks its input, and writes only the scene, through `edit`, which marks the solver's
 //! assembled constraints as stale.
+//!
+//! A `Pose` is relative to the world's floating *origin*, and a `WorldPose` is absolute. The
+//! *ground* is a built-in static body for joints to the world, and cannot be edited.
 
 use super::{BodyRef, World};
 use crate::body::{Body, GROUND};
@@ -34,7 +37,8 @@ impl World {
         Ok(BodyId(self.scene.bodies.handle(slot)))
     }
 
-    /// Removes a body with its colliders, joints and custom constraints, if it is there, and wakes what it touched.
+    /// Removes a body with its colliders, joints and custom constraints, if it is there, and wakes
+    /// what it touched.
     pub fn remove_body(&mut self, id: BodyId) {
         if let Ok(slot) = self.editable_slot(id) {
             self.edit().remove_body(slot);
@@ -92,6 +96,7 @@ impl World {
     pub fn sleep_body(&mut self, id: BodyId) -> Result<(), Error> {
         let slot = self.editable_slot(id)?;
         let scene = self.edit();
+        // Pending edits come first, since they could wake the island again.
         scene.apply_edits();
         if let Some(island) = scene.graph.node(slot).island {
             scene.put_to_sleep(island);

@@ -4,6 +4,8 @@
 //!
 //! An *id* is a [`PhysicsId`]. An entity is *tracked* if snapshots hold its components, and *solid*
 //! if its role is `Moving` or `Fixed`: it has a body, a collider, or a field such as water.
+//! [`Candidates`] indexes both sides: the snapshot's entities are *stored*, and the world's are
+//! *present*. An entity's *signature* is its name, role, shape and `Transform`.
 
 use bevy::prelude::*;
 use cairn_physics::Error;
@@ -54,6 +56,7 @@ impl Candidates<'_> {
         }
         let is_ambiguous = |record: &&EntityRecord| {
             let entity = self.world.entity(record.entity);
+            // An entity is available if it has neither a pair nor an id.
             let is_unpaired = record.is_tracked()
                 && self.is_available(record.entity, pairs)
                 && !self.is_under_unpaired_id(record.entity, pairs);

@@ -1,6 +1,7 @@
 //! The path that one body has taken so far in a subdivided step, which is taken in parts called
-//! *intervals*. The timeline uses it to put the body where it was at a given time. It writes only
-//! the pose and velocity of the body that it is given.
+//! *intervals*. The `timeline` module keeps one for each body involved, to put the body where it
+//! was at a given time. Of the body that it is given, it writes only the pose and the *state*: the
+//! centre of mass, rotation and velocity. A body's `previous` is its state before its last move.
 
 use crate::body::{Body, BodyState};
 use crate::math::WorldPose;
@@ -50,7 +51,8 @@ impl Trajectory {
         self.times[1] == time
     }
 
-    /// Notes that the body has just gone from the first of `times` to the second.
+    /// Notes that the body has just gone from the first of `times` to the second. That interval
+    /// replaces the latest segment.
     pub fn extend(&mut self, body: &Body, times: [f32; 2]) {
         (self.times, self.states) = (times, [body.previous, body.state()]);
         (self.pose, self.is_subdivided) = (body.pose, true);
@@ -62,7 +64,8 @@ impl Trajectory {
         body.pose = self.pose;
     }
 
-    /// Puts the body where it was at `time`, in a step of `dt` seconds.
+    /// Puts the body where it was at `time`, in a step of `dt` seconds, by interpolating in the
+    /// latest segment. A later time gives that segment's end.
     pub fn put_at(&self, body: &mut Body, time: f32, dt: f32) {
         let ([start, end], length) = (self.states, self.times[1] - self.times[0]);
         if time < self.times[1] {

@@ -6,10 +6,12 @@
 //!
 //! x is the changes of the bodies' velocities, γ the impulses, and D the stiffness of each *block*
 //! of rows, such as a contact's. δ is what the step would add to γ if no body moved. M is
-//! the mass matrix, and J the Jacobian.
+//! the mass matrix, and J the Jacobian. The `iterate` holds x, γ as `impulses`, and Jx as `speeds`.
+//! The `step` holds the changes of these in one iteration, and is not a step in time.
 //!
-//! The interior-point iteration calls these methods. They write only the solver's `hessian`,
-//! `step`, `iterate` and count of factorisations.
+//! The interior-point iteration and `newton` call these methods. They read the solver's `problem`,
+//! `stiffnesses` and `impulse_offsets`, and write only its `hessian`, `step`, `iterate` and count
+//! of factorisations.
 
 use super::bounds::MAX_ROWS;
 use super::linear::Pattern;
@@ -19,7 +21,7 @@ use crate::solver::dense::{self, Matrix, Vector, ZERO};
 
 impl Newton {
     /// Assembles `M + JᵀDJ` in `hessian`, and factors it. `stiffnesses` holds each block's D, as
-    /// the Cholesky factor of D⁻¹.
+    /// the Cholesky factor of D⁻¹. `pattern` says which pairs of bodies have entries in the matrix.
     pub(super) fn factor(&mut self, pattern: &Pattern) -> Result<(), Failure> {
         self.factorisations += 1;
         self.hessian.reset(pattern, self.problem.bodies.iter().map(|body| body.mass));
@@ -33,7 +35,7 @@ impl Newton {
         if definite { Ok(()) } else { Err(Failure::Indefinite) }
     }
 
-    /// Adds JᵀDJ to the matrix.
+    /// Adds JᵀDJ to the matrix. `scale_jacobian` turns a block's J into an S with SᵀS = JᵀDJ.
     #[inline(always)]
     fn add_stiffness(&mut self, pattern: &Pattern) {
         let mut rows = [[ZERO; 2]; MAX_ROWS];
@@ -96,8 +98,8 @@ impl Newton {
             .add_third_impulses(|row| self.iterate.impulses[row] + self.impulse_offsets[row], rhs);
     }
 
-    /// Solves for `step` with the current factor and δ. After a whole step, `Mx = Jᵀγ` holds
-    /// exactly.
+    /// Solves for `step` with the current factor and δ. After advancing by a `step_length` of one,
+    /// `Mx = Jᵀγ` holds exactly.
     pub(super) fn find_step(&mut self, pattern: &Pattern) {
         self.simd_level.vectorize(
             #[inline(always)]

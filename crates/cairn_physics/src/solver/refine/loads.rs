@@ -5,12 +5,14 @@
 //! A *remembered load* is the force that a constraint carries with no position error. The *base
 //! step* is the fixed count of PGS iterations that every awake island takes. A *wedge* is a set of
 //! overlaps whose normals nearly oppose each other. The *push-out* is the correction of overlaps.
+//! The *applied loads* are gravity and other external forces.
 //!
-//! A *job* solves one island again, in a batch of its own. These methods write only the job, with
-//! its `batch`, `report` and `outcome`, and the workspace. They change nothing in the scene. A
-//! result that is *kept* replaces the base step's. An *error* is the deepest overlap or widest
-//! joint gap, as a share of the thinner shape's width. An *essential* solve runs whatever the time
-//! budget, and any other is *optional*.
+//! A *job* solves one island again, in its own *batch*, a copy of the island's bodies and
+//! constraints. These methods read the scene through `SolverInput`, and write only the job and the
+//! workspace. A result that is *kept* replaces the base step's later, and takes the remembered
+//! loads into the scene with it. An *error* is the deepest overlap or widest joint gap, as a share
+//! of the thinner shape's width. An *essential* solve runs whatever the time budget, and any other
+//! is *optional*.
 
 use super::{DEEP_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
@@ -45,12 +47,14 @@ impl Job {
             (task.input, workspace);
         let cost = work::of_propagation(self.island(input));
         self.add_work(Method::Propagation, cost);
+        // The global solvers take rigid rows, here in one substep.
         self.batch.assemble(Team::SOLO, input, task.base.for_global(1));
         if !step(&mut self.batch, Team::SOLO, input, &mut PropagationSolver { propagation, system })
         {
             return false;
         }
         self.keep_if_error_under(f32::INFINITY);
+        // The rows are copied only if the user has asked to export the step's problem.
         self.problem = task.keeps_problem.then(|| system.clone());
         self.remember_loads(input, system, propagation.applied_load_share());
         if let Some(at_rest) = self.assemble_at_rest(input, spare) {
@@ -84,6 +88,7 @@ impl Job {
                 &mut NewtonSolver { newton, pattern, systems },
             );
             job.report.factorisations += newton.factorisations;
+            // The statistics report the work that the time budget denied.
             if newton.hit_budget_limit {
                 job.cut_work =
                     plan.iterations.saturating_sub(newton.factorisations) * plan.iteration_work;
@@ -140,9 +145,9 @@ impl Job {
         }
     }
 
-    /// Assembles the same problem with every body at rest, if a step of one solve has slowed the
-    /// island until it is still. The impulses that stop a sway are no loads to remember: they would
-    /// drive the island back, and further.
+    /// Assembles the same problem in `spare` with every body at rest, if the step had one substep
+    /// and slowed the island until it is still. Solving that gives the loads alone. The impulses
+    /// that stopped a sway must not be remembered: they would drive the island back, and further.
     fn assemble_at_rest<'a>(
         &self,
         input: &SolverInput,
@@ -172,6 +177,7 @@ impl Job {
         }
         self.add_work(Method::Propagation, work::of_base_step(self.island(input)));
         propagation.write_impulses(system);
+        // The estimate is for the whole step, and the base step takes impulses per substep.
         system.scale_impulses(propagation.applied_load_share() / base.count as f32);
         self.batch.assemble(Team::SOLO, input, base);
         self.batch.import_impulses(input, system);
@@ -184,7 +190,8 @@ impl Job {
 
     /// Has the island remember the share of the system's impulses that the applied loads account
     /// for, and warm start its next step from that share. Notes in the outcome how far the softest
-    /// row would deflect under those loads, which also marks the loads as found.
+    /// row would deflect under those loads if they were not remembered. That `predicted_error`
+    /// being `Some` also marks the loads as found.
     fn remember_loads(&mut self, input: &SolverInput, system: &mut System, applied_share: f32) {
         let (island, deflection) =
             (self.island(input), applied_share * system.predicted_error(self.batch.substep.h));
