@@ -27,6 +27,7 @@
 #![cfg_attr(test, allow(clippy::disallowed_methods))]
 
 mod body;
+mod bvh;
 mod collider;
 mod collision;
 mod custom;

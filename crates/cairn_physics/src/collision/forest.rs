@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 
 use rustc_hash::FxHashMap;
 
-use super::tree::DynamicTree;
+use crate::bvh::DynamicTree;
 use crate::math::{Aabb, MovableQuery, Sector, WorldAabb, WorldPoint};
 use crate::pool::{Pool, Slot, grow_to};
 
@@ -106,14 +106,13 @@ impl<T: Default> Forest<T> {
     ) -> ControlFlow<()> {
         let mut search = |slot| {
             let SectorTree { sector, tree, items, .. } = &self.trees[slot];
-            let mut leaves = tree.overlapping(&bounds.seen_from(*sector));
-            leaves.try_for_each(|leaf| visit(items[Slot::new(leaf)]))
+            tree.visit_overlapping(&bounds.seen_from(*sector), |leaf| visit(items[Slot::new(leaf)]))
         };
         match self.only {
             Some(only) => search(only),
             None => {
-                let near = self.top.overlapping(&bounds.seen_from(Sector::default()));
-                near.map(Slot::new).try_for_each(search)
+                let bounds = bounds.seen_from(Sector::default());
+                self.top.visit_overlapping(&bounds, |index| search(Slot::new(index)))
             }
         }
     }

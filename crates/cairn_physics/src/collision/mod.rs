@@ -21,7 +21,6 @@ pub(crate) mod probe;
 mod proxy;
 mod seam;
 mod speculative;
-mod tree;
 
 pub(crate) use attachments::Attachments;
 pub(crate) use broad_phase::{BroadPhase, TreeFilter};

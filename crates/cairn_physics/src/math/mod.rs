@@ -2,7 +2,6 @@
 //! bounding boxes, tree queries, and operations that give the same bits on every platform.
 
 mod aabb;
-pub(crate) mod parry;
 mod placement;
 mod portable;
 mod pose;

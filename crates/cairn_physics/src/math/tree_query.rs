@@ -27,6 +27,21 @@ impl Aabb4 {
             (self.min[axis][index], self.max[axis][index]) = (bounds.min[axis], bounds.max[axis]);
         }
     }
+
+    /// Each box, grown to hold `other`.
+    pub fn union(&self, other: Aabb) -> Self {
+        Self {
+            min: [0, 1, 2].map(|axis| self.min[axis].at_most(Vec4::splat(other.min[axis]))),
+            max: [0, 1, 2].map(|axis| self.max[axis].at_least(Vec4::splat(other.max[axis]))),
+        }
+    }
+
+    /// The box around all four.
+    #[inline]
+    pub fn total(&self) -> Aabb {
+        let [min, max] = [self.min.map(MinMax::least), self.max.map(MinMax::greatest)];
+        Aabb { min: min.into(), max: max.into() }
+    }
 }
 
 /// What a bounding-volume tree is searched for.

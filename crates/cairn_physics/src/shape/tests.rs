@@ -6,7 +6,6 @@ use parry3d::query::PointQuery;
 use parry3d::shape::SharedShape;
 
 use super::*;
-use crate::math::parry;
 
 /// A point in the cube from −1 to 1.
 pub fn random_vector(rng: &mut Rng) -> Vec3 {
@@ -42,6 +41,10 @@ pub(crate) fn solid(shape: &Shape) -> Convex {
     convex.clone()
 }
 
+fn parry_vector(vector: Vec3A) -> parry3d::math::Vector {
+    vector.to_array().into()
+}
+
 /// The same solid in parry, as an independent reference.
 fn in_parry(convex: &Convex) -> SharedShape {
     match *convex {
@@ -51,7 +54,7 @@ fn in_parry(convex: &Convex) -> SharedShape {
         Convex::Cone { radius, half_height } => SharedShape::cone(half_height, radius),
         Convex::Cuboid(Cuboid { half }) => SharedShape::cuboid(half.x, half.y, half.z),
         Convex::Hull(ref hull) => SharedShape::convex_hull(
-            &hull.vertices.iter().map(|&v| parry::vector(v)).collect::<Vec<_>>(),
+            &hull.vertices.iter().map(|&v| parry_vector(v)).collect::<Vec<_>>(),
         )
         .unwrap(),
         Convex::HalfSpace | Convex::Triangle(_) => unreachable!(),
@@ -66,10 +69,7 @@ fn mass_properties_agree_with_parry() {
         let (ours, theirs) = (convex.mass_properties(2.0), in_parry(&convex).mass_properties(2.0));
         let inertia = Mat3::from_cols_array(&theirs.reconstruct_inertia_matrix().to_cols_array());
         assert!((ours.mass / theirs.mass() - 1.0).abs() < 1e-3, "{convex:?}");
-        assert!(
-            ours.center.abs_diff_eq(parry::from_vector(theirs.local_com).into(), 1e-3),
-            "{convex:?}"
-        );
+        assert!(ours.center.abs_diff_eq(theirs.local_com.to_array().into(), 1e-3), "{convex:?}");
         assert!(ours.inertia.abs_diff_eq(inertia, 1e-3 * inertia.x_axis.x), "{convex:?}");
     }
 }
@@ -83,7 +83,7 @@ fn a_ray_stops_where_marching_along_it_first_enters_the_solid() {
         let direction = (Vec3A::from(random_vector(&mut rng)) * 0.5 - origin).normalize();
         let reference = in_parry(&convex);
         let inside =
-            |point: Vec3A| PointQuery::contains_local_point(&*reference, parry::vector(point));
+            |point: Vec3A| PointQuery::contains_local_point(&*reference, parry_vector(point));
         let marched = (0..400).map(|i| 0.01 * i as f32).find(|&t| inside(origin + direction * t));
         let solid = true;
         match (convex.cast_ray(origin, direction, solid), marched) {

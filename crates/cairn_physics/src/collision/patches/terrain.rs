@@ -19,7 +19,7 @@ use crate::shape::{Facet, Mesh};
 ///
 /// A proxy is lifted only if it reaches above the surface and has not come from beneath, or if
 /// another proxy of its body is above the surface. Neither applies if its centre or lowest point is
-/// beyond the heightfield's edge, or if its highest point is and it has not come from beneath.
+/// beyond the heightfield's edge.
 pub(super) fn depenetration(
     motion: &PairMotion,
     surroundings: Surroundings,
@@ -52,7 +52,7 @@ pub(super) fn depenetration(
     // `MAX_DEPTH_BEHIND` serves as a small tolerance twice: the proxy must stick out by that much,
     // and is lifted clear by that much.
     let crosses = last.is_none_or(|last| last.normal.y > 0.0)
-        && support_height(up)? > MAX_DEPTH_BEHIND * size;
+        && support_height(up).is_some_and(|height| height > MAX_DEPTH_BEHIND * size);
     let is_above =
         |other: &Proxy| other.is_solid() && height(center(other)).is_some_and(|it| it > 0.0);
     let mut others = surroundings.siblings(proxy).filter(|&other| !std::ptr::eq(other, proxy));

@@ -10,10 +10,10 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 use glam::{Mat3A, Vec3A};
 
-use super::bvh::Bvh4;
 use super::surface::{Surface, flat_or_concave_sides, normal_of};
 use super::tile::{LEVELS, TILE_CELLS, Tile, child_squares};
 use crate::MassProperties;
+use crate::bvh::Bvh4;
 use crate::error::{Error, check_range};
 use crate::limits::{MAX_TRIANGLES, MIN_LENGTH};
 use crate::math::{Aabb, Aabb4, TreeQuery};

@@ -11,8 +11,8 @@ use fixedbitset::FixedBitSet;
 use glam::Vec3A;
 
 use super::Topology;
-use super::bvh::Bvh4;
 use super::surface::{Surface, flat_or_concave_sides, normal_of};
+use crate::bvh::Bvh4;
 use crate::math::Aabb;
 
 /// A vertex with more triangles than this is treated as a boundary vertex without looking at them,

@@ -6,7 +6,6 @@
 //! vertices, and drops triangles that repeat or have no area. A mesh never changes once it is
 //! built.
 
-mod bvh;
 mod facet;
 mod heightfield;
 mod indexed;

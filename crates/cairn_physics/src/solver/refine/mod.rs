@@ -3,7 +3,7 @@
 //! Each island gets a [`Job`] with a batch of its own, and jobs run in parallel. Nothing here
 //! writes to the world: a result that is kept replaces the base step's when the solver commits.
 //! [`loads`] runs the global solvers, Newton's method and shock propagation. [`motion`] takes the
-//! step with more substeps, or in a way that adds no energy.
+//! step with more substeps, or in a way that is meant to add no energy.
 //!
 //! The *base step* is the fixed count of PGS iterations that every awake island takes. *Work* is
 //! counted computation, in contact points taken through a substep of PGS. The *budget* is the
