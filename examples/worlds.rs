@@ -52,6 +52,7 @@ fn timed(work: impl FnOnce()) -> Duration {
 fn piles(is_split: bool, threads: usize) -> App {
     let (mut app, mut rng) = (headless_app(60.0, threads), fastrand::Rng::with_seed(1));
     let world = app.insert_resource(TimeToSleep(f32::INFINITY)).world_mut();
+    world.resource_mut::<SolverConfig>().max_threads = Some(threads);
     let mut sleepless = SubWorld::default();
     sleepless.time_to_sleep = f32::INFINITY;
     for pile in 0..PILES {

@@ -6,7 +6,7 @@ use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel};
 use bevy::ecs::system::SystemParamItem;
 use bevy::prelude::*;
 
-use crate::contact::{events, hooks};
+use crate::contact::{events, hooks, report};
 use crate::prelude::*;
 use crate::{
     budget, collider, config, error, field, interpolation, query, registry, resources, schedule,
@@ -128,12 +128,15 @@ impl Plugin for SimulationPlugin {
             |world: &mut World| _ = world.run_system_cached(sync::observe_disabling),
             sync::restore_required_components,
             sync::assign_worlds,
+            sync::report_bad_names,
             interpolation::undo_easing.run_if(interpolation::is_between_ticks),
             sync::read_exact_positions,
             sync::find_changes,
             sync::track_motion,
+            report::end_contacts_of_leavers,
             sync::reconcile,
             sync::apply_fields,
+            report::close_worlds,
         );
         let write_back = (
             sync::with_own_tick(sync::write_transforms),
@@ -152,7 +155,7 @@ impl Plugin for SimulationPlugin {
         use PhysicsStepSystems as Step;
         // `track_motion` runs again, for what the game has changed since `prepare`.
         let begin = (
-            sync::assign_worlds,
+            sync::assign_new_entities,
             sync::track_motion,
             sync::drive_to_targets,
             sync::apply_loads,
@@ -171,7 +174,7 @@ impl Plugin for SimulationPlugin {
             sync::write_custom,
             stats::record,
             stats::warn_of_large_errors,
-            events::report_contacts,
+            report::report_contacts,
             events::fill_new_colliding_entities,
             events::report_impacts,
         );

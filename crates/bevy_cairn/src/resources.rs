@@ -8,13 +8,15 @@ use bevy::prelude::*;
 
 use crate::budget::{PhysicsBudget, PhysicsClock, PhysicsOverload};
 use crate::config::{
-    DefaultFriction, DefaultRestitution, Gravity, SolverConfig, SubstepCount, TimeToSleep,
+    DefaultFriction, DefaultRestitution, Gravity, SolverConfig, SubWorld, SubstepCount,
+    TimeToSleep, WorldSolverConfig,
 };
 use crate::contact::{CollisionEnd, CollisionImpact, CollisionStart};
 use crate::error::PhysicsError;
 use crate::joint::JointBroken;
-use crate::stats::SolverStats;
-use crate::time::Physics;
+use crate::stats::{SolverStats, WorldStats};
+use crate::time::{Physics, WorldTime};
+use crate::worlds::Worlds;
 
 /// Adds each public resource of physics that is missing, with its default.
 pub(crate) fn init(world: &mut World) {
@@ -25,4 +27,14 @@ pub(crate) fn init(world: &mut World) {
     init!(PhysicsBudget, PhysicsClock, SolverStats, Time<Physics>);
     init!(Messages<PhysicsError>, Messages<PhysicsOverload>, Messages<JointBroken>);
     init!(Messages<CollisionStart>, Messages<CollisionEnd>, Messages<CollisionImpact>);
+
+    // A sub-world has components in place of some of those resources.
+    for entity in Vec::from_iter(world.resource::<Worlds>().states.subs.keys().copied()) {
+        if let Ok(mut entity) = world.get_entity_mut(entity)
+            && entity.contains::<SubWorld>()
+            && entity.get_components::<(&WorldSolverConfig, &WorldTime, &WorldStats)>().is_err()
+        {
+            entity.insert_if_new(<(WorldSolverConfig, WorldTime, WorldStats)>::default());
+        }
+    }
 }

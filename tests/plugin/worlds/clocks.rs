@@ -98,7 +98,9 @@ fn a_preview_shows_where_the_shot_will_go() {
     let balls = [InWorld::Default, preview].map(|world| {
         floor_in(&mut sim, world);
         let throw = (LinearVelocity(Vec3::new(7.0, 3.0, 0.0)), Restitution::new(0.9));
-        sim.ball(0.1, (at(0.0, 1.5, 0.0), throw, world))
+        let ball = sim.ball(0.1, (at(0.0, 1.5, 0.0), throw, Mass(1.0), world));
+        sim.push(ball, |it| it.apply_linear_impulse(Vec3::Z));
+        ball
     });
     let foresee = |_| {
         sim.world_mut().step_world(preview, STEP);
@@ -109,4 +111,16 @@ fn a_preview_shows_where_the_shot_will_go() {
         assert_eq!(sim.position(balls[0]), foreseen);
     }
     assert!(sim.position(balls[0]).x > 10.0);
+}
+
+#[test]
+fn a_despawned_world_is_dropped_without_a_tick() {
+    let mut sim = Sim::new();
+    let ((kept, _), (doomed, ball)) = (preview(&mut sim), preview(&mut sim));
+    sim.edit(ball).insert((at(0.0, 0.5, 0.0), CollisionEventsEnabled));
+    sim.world_mut().step_world(doomed, STEP);
+    sim.edit(ball).despawn();
+    sim.edit(doomed.entity().unwrap()).despawn();
+    sim.world_mut().step_world(kept, STEP);
+    assert_eq!(sim.world().resource::<Messages<CollisionEnd>>().len(), 1);
 }

@@ -123,3 +123,64 @@ fn the_bodies_of_a_despawned_world_are_reported_and_kept() {
     assert!(sim.velocity(ball).distance(before.1 + Vec3::NEG_Y * G) < 1e-3);
     assert_eq!(sim.errors()[1].subject, "step_world");
 }
+
+#[test]
+fn a_joint_follows_its_bodies_out_of_a_despawned_world() {
+    let mut sim = Sim::new();
+    let doomed = sub_world(&mut sim);
+    let ends =
+        [sim.spawn((RigidBody::Static, doomed)), sim.ball(0.1, (at(0.0, -1.0, 0.0), doomed))];
+    sim.spawn(Joint::distance(ends[0], ends[1]).with_limits(0.0, 1.0));
+    sim.steps(3);
+    sim.edit(doomed.entity().unwrap()).despawn();
+    sim.steps(3);
+    ends.iter().for_each(|&end| _ = sim.edit(end).insert(InWorld::Default));
+    sim.run(1.0);
+    assert_near(sim.position(ends[1]).y, -1.0, 1e-3);
+}
+
+#[test]
+fn a_contact_ends_in_the_old_world_before_it_starts_in_the_new() {
+    for pauses in [false, true] {
+        let mut sim = Sim::new();
+        let old = sub_world(&mut sim);
+        let floor = floor_in(&mut sim, old);
+        let listens = (CollisionEventsEnabled, CollidingEntities::default());
+        let ball = sim.ball(0.5, (at(0.0, 0.5, 0.0), listens, old));
+        sim.steps(5);
+        if pauses {
+            sim.edit(old.entity().unwrap()).insert(WorldTime::paused());
+        }
+        [floor, ball].iter().for_each(|&it| _ = sim.edit(it).insert(InWorld::Default));
+        for _ in 0..2 {
+            sim.steps(5);
+            assert_eq!(sim.events(), (2, 1));
+            assert!(sim.get::<CollidingEntities>(ball).contains(&floor));
+            sim.edit(old.entity().unwrap()).insert(WorldTime::default());
+        }
+    }
+}
+
+#[test]
+fn a_move_within_a_step_loses_no_time() {
+    let mut sim = Sim::new().weightless();
+    let other = InWorld::Sub(sim.spawn(SubWorld::with_gravity(Vec3::ZERO)));
+    let ball = sim.ball(0.5, (LinearVelocity(Vec3::X), InWorld::Default));
+    let hop = move |mut name: Single<&mut InWorld>| {
+        **name = if **name == other { InWorld::Default } else { other };
+    };
+    sim.add_systems(PhysicsSchedule, hop.in_set(PhysicsStepSystems::First));
+    sim.run(1.0);
+    assert_near(sim.position(ball).x, 1.0, 1e-4);
+}
+
+#[test]
+fn a_world_is_despawned_with_its_ragdoll_without_an_error() {
+    let mut sim = Sim::with((kit_plugins, PhysicsPlugins::default()));
+    let world = sim.spawn((SubWorld::default(), children![leg()]));
+    sim.steps(5);
+    assert_eq!((stats(&sim, world.into()).bodies, sim.stats().bodies), (3, 0));
+    sim.edit(world).despawn();
+    sim.steps(5);
+    assert_eq!(sim.errors(), []);
+}

@@ -26,6 +26,7 @@ fn a_restore_takes_back_moves_and_worlds_that_came_and_went() {
     let mut sim = Sim::new();
     let (worlds, bodies) = three_worlds(&mut sim);
     sim.edit(bodies[0][8]).insert(worlds[1]);
+    sim.edit(worlds[1].entity().unwrap()).get_mut::<WorldSolverConfig>().unwrap().iterations = 3;
     let snapshot = sim.world_mut().snapshot_physics();
     let expected = hash_after_a_second(&mut sim);
 
@@ -77,18 +78,38 @@ fn restoring_one_world_leaves_the_others_alone() {
 #[test]
 fn restoring_one_world_calls_back_what_has_left_and_sends_back_what_has_come() {
     let mut sim = Sim::new();
-    let still = InWorld::Sub(sim.spawn(SubWorld::with_gravity(Vec3::ZERO)));
-    let (native, visitor) = (sim.ball(0.5, still), sim.ball(0.5, at(5.0, 0.0, 0.0)));
+    let (still, third) =
+        (InWorld::Sub(sim.spawn(SubWorld::with_gravity(Vec3::ZERO))), sub_world(&mut sim));
+    let (native, visitor) = (sim.ball(0.5, still), sim.ball(0.5, (at(5.0, 0.0, 0.0), third)));
     sim.update();
     let snapshot = sim.world_mut().snapshot_world(still);
     sim.edit(native).insert(InWorld::Default);
-    sim.edit(visitor).insert((still, LinearVelocity::ZERO));
+    sim.edit(visitor).insert((still, LinearVelocity::ZERO, Mass(7.0)));
+    let newer = sim.spawn((Collider::sphere(0.1), ChildOf(native)));
     sim.run(1.0);
     sim.world_mut().restore_physics(&snapshot);
     sim.run(1.0);
     assert_eq!(sim.position(native), Vec3::ZERO);
     assert_near(sim.velocity(visitor).y, -G, 1e-3);
-    assert_eq!((sim.stats().bodies, stats(&sim, still).bodies), (1, 1));
+    assert_eq!([InWorld::Default, still, third].map(|it| stats(&sim, it).bodies), [0, 1, 1]);
+    assert!(!sim.exists(newer) && sim.has::<Mass>(visitor));
+}
+
+#[test]
+fn restoring_one_world_takes_no_body_by_its_id_and_moves_no_shared_ancestor() {
+    let mut sim = Sim::new().weightless();
+    let root = sim.spawn(Transform::IDENTITY);
+    let world = sim.spawn((SubWorld::with_gravity(Vec3::ZERO), ChildOf(root)));
+    let [own, other] = [world, root].map(|parent| sim.ball(0.5, (PhysicsId(1), ChildOf(parent))));
+    sim.update();
+    let snapshot = sim.world_mut().snapshot_world(world);
+    sim.edit(own).despawn();
+    sim.edit(root).insert(at(10.0, 0.0, 0.0));
+    sim.update();
+    let own = sim.world_mut().restore_physics(&snapshot)[&own];
+    sim.update();
+    assert_eq!([own, other].map(|it| sim.get::<Position>(it).x), [10.0; 2]);
+    assert_eq!((sim.stats().bodies, stats(&sim, world.into()).bodies), (1, 1));
 }
 
 #[test]

@@ -80,7 +80,8 @@ impl SubWorld {
 }
 
 /// The solver's settings in a [`SubWorld`]. Its `max_threads` is ignored, since the resource's
-/// applies to all worlds. Like the resource, it is not stored in snapshots or in scene files.
+/// applies to all worlds. Like the resource, it is not stored in files, and a restore
+/// leaves it as it is.
 #[derive(Component, Clone, Debug, Default, PartialEq, Deref, DerefMut, Reflect)]
 #[reflect(Component, Default)]
 pub struct WorldSolverConfig(#[reflect(ignore, clone)] pub SolverConfig);

@@ -1,14 +1,13 @@
-//! Turns the engine's contact events and impacts into messages and observer events, and keeps
-//! `CollidingEntities` current. The systems run at the end of each step, and only read the engine.
+//! The events and components that tell a game of contacts, and the systems that send impacts and
+//! fill a new `CollidingEntities`. `report` sends the starts and ends.
 
 use bevy::ecs::entity::EntityHashSet;
-use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
-use cairn_physics::{ContactChange, ContactSide, Impact};
+use cairn_physics::{ContactSide, Impact};
 
 use crate::contact::Collisions;
 use crate::engine::entity;
-use crate::worlds::{WorldState, Worlds};
+use crate::worlds::Worlds;
 
 /// Makes this collider's contacts send [`CollisionStart`] and [`CollisionEnd`].
 #[derive(Component, Clone, Copy, Debug, Default, Reflect)]
@@ -37,7 +36,7 @@ macro_rules! collision_event {
         }
 
         impl $name {
-            fn between(a: ContactSide, b: ContactSide) -> Option<Self> {
+            pub(super) fn between(a: ContactSide, b: ContactSide) -> Option<Self> {
                 let (collider1, collider2) = (entity(a.collider_data)?, entity(b.collider_data)?);
                 Some(Self { collider1, collider2, body1: entity(a.body_data), body2: entity(b.body_data) })
             }
@@ -134,57 +133,6 @@ pub struct CollisionImpact {
     /// For each collider that has [`TriangleMaterials`](crate::TriangleMaterials), the index of the
     /// material that was hit.
     pub materials: [Option<u8>; 2],
-}
-
-/// Sends the step's [`CollisionStart`]s and [`CollisionEnd`]s, and updates [`CollidingEntities`].
-pub(crate) fn report_contacts(
-    mut worlds: ResMut<Worlds>,
-    listeners: Query<(), With<CollisionEventsEnabled>>,
-    mut sets: Query<&mut CollidingEntities, Allow<Disabled>>,
-    (mut starts, mut ends): (If<MessageWriter<CollisionStart>>, If<MessageWriter<CollisionEnd>>),
-    mut commands: Commands,
-) {
-    for WorldState { engine, reported, .. } in worlds.stepping_mut() {
-        for event in engine.contact_events() {
-            let ([a, b], key) = (event.sides, event.sides.map(|side| side.collider));
-            // The contact as each collider sees it, with that collider as `collider1`.
-            let Some(views) = CollisionStart::between(a, b).zip(CollisionStart::between(b, a))
-            else {
-                continue;
-            };
-            let (views, started) = (<[_; 2]>::from(views), event.change == ContactChange::Started);
-            for view in views {
-                if let Ok(mut set) = sets.get_mut(view.collider1) {
-                    if started {
-                        set.insert(view.collider2)
-                    } else {
-                        set.remove(&view.collider2)
-                    };
-                }
-            }
-
-            let listens = match started {
-                true => views.map(|view| listeners.contains(view.collider1)),
-                false => reported.remove(&key).unwrap_or_default(),
-            };
-            let recipients = [(a, b), (b, a)]
-                .into_iter()
-                .zip(listens)
-                .filter_map(|(sides, listens)| listens.then_some(sides));
-            if started && listens.contains(&true) {
-                reported.insert(key, listens);
-                starts.write(views[0]);
-                recipients
-                    .filter_map(|(a, b)| CollisionStart::between(a, b))
-                    .for_each(|start| commands.trigger(start));
-            } else if listens.contains(&true) {
-                ends.write_batch(CollisionEnd::between(a, b));
-                recipients
-                    .filter_map(|(a, b)| CollisionEnd::between(a, b))
-                    .for_each(|end| commands.trigger(end));
-            }
-        }
-    }
 }
 
 /// Fills each new [`CollidingEntities`], which has missed the starts of the contacts that exist.

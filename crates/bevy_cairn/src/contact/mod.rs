@@ -3,6 +3,7 @@
 mod collisions;
 pub(crate) mod events;
 pub(crate) mod hooks;
+pub(crate) mod report;
 
 pub use cairn_physics::{ContactManifold, ContactPoint};
 pub use collisions::{Collisions, ContactPair};

@@ -38,27 +38,23 @@ fn state(world: &mut World, name: InWorld) -> Option<&mut WorldState> {
     world.resource_mut::<Worlds>().into_inner().states.get_mut(name)
 }
 
-/// A world's clock, which is put back if the game has removed it. A closing world has none.
+/// A world's clock, if the world exists.
 pub(crate) fn clock(world: &mut World, name: InWorld) -> Option<Mut<'_, Time<Physics>>> {
     let Some(entity) = name.entity() else { return Some(world.get_resource_or_init()) };
-    let mut entity = world.get_entity_mut(entity).ok().filter(|it| it.contains::<SubWorld>())?;
-    entity.entry::<WorldTime>().or_default();
+    let entity = world.get_entity_mut(entity).ok().filter(|it| it.contains::<SubWorld>())?;
     Some(entity.into_mut::<WorldTime>()?.map_unchanged(|time| &mut time.0))
 }
 
 /// The length of the step that is due in a world in a tick of this length.
 fn due(world: &mut World, name: InWorld, tick: Duration) -> Option<Duration> {
-    let due = time::due(&clock(world, name).as_deref().copied().unwrap_or_default(), tick);
+    let due = time::due(&*clock(world, name)?, tick);
     world.resource_mut::<Faults>().check_setting_of(name.entity(), "Time<Physics>", due).flatten()
 }
 
 /// Moves a world's clock on by its step, if it takes one.
 fn begin(world: &mut World, name: InWorld, delta: Option<Duration>) {
-    let time = match clock(world, name) {
-        Some(mut clock) => time::begin(&mut clock, delta),
-        None => time::begin(&mut default(), delta),
-    };
-    state(world, name).into_iter().for_each(|state| state.step = delta.map(|_| time));
+    let time = clock(world, name).map(|mut clock| time::begin(&mut clock, delta));
+    state(world, name).into_iter().for_each(|state| state.step = delta.and(time));
 }
 
 /// Runs `run` with the clock of the first world that takes a step as `Time`, unless none does. The
@@ -76,21 +72,19 @@ fn during_step(world: &mut World, run: impl FnOnce(&mut World)) {
     }
 }
 
-/// Ends the step of these worlds, and drops each closing world that has stepped with no bodies.
+/// Ends the step of these worlds, and thaws the others.
 fn end(world: &mut World, names: &[InWorld]) {
     for &name in names {
         clock(world, name).into_iter().for_each(|mut clock| time::end(&mut clock));
     }
     let states = &mut world.resource_mut::<Worlds>().into_inner().states;
-    states
-        .subs
-        .retain(|_, it| !(it.is_closing && it.step.is_some() && it.engine.stats().bodies == 0));
     states.iter_mut().for_each(|it| (it.step, it.is_frozen) = (None, false));
 }
 
 /// Takes a step in each world that is not paused, unless the frame has no time left for it. A world
 /// that takes none drops the forces that were applied for it.
 pub(super) fn step(world: &mut World) {
+    sync::assign_new_entities(world);
     let (tick, names) = (world.resource::<Time>().delta(), names(world));
     let deltas: Vec<_> = names.iter().map(|&name| due(world, name, tick)).collect();
     let fits = deltas.iter().any(Option::is_some) && budget::should_step(world, tick);
@@ -152,11 +146,13 @@ pub(crate) fn step_by_hand(
     (name, others): (InWorld, Others),
     delta: Duration,
 ) {
+    resources::init(world);
     let exists = clock(world, name).map(drop).ok_or_else(|| no_such_world(name));
     let length = check_idle(world).and(exists).and_then(|()| time::check_step(delta.as_secs_f64()));
     if world.resource_mut::<Faults>().check_setting(call, length).flatten().is_none() {
         return;
     }
+    sync::assign_worlds(world);
     // A step by hand ignores a pause and is no part of the frame's budget, so both are taken out
     // meanwhile.
     let context = clock(world, name).map(|mut clock| std::mem::take(clock.context_mut()));
@@ -168,7 +164,7 @@ pub(crate) fn step_by_hand(
         begin(world, it, delta);
     }
     for it in world.resource_mut::<Worlds>().states.iter_mut() {
-        it.is_frozen = it.name != name && others == Others::Freeze;
+        it.is_frozen = others == Others::Freeze && it.name != name && !it.is_closing;
     }
     if world.resource::<Worlds>().stepping().count() < thawed.len() {
         _ = world.run_system_cached(sync::drop_forces);

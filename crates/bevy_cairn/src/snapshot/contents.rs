@@ -35,14 +35,17 @@ impl Contents {
         let records = world.run_system_cached_with(record_entities, scope).unwrap_or_default();
         let columns = world
             .resource_scope(|world, mut types: Mut<SnapshotTypes>| types.capture(world, scope));
-        let homes = &world.resource::<Worlds>().homes;
-        let homes = records.iter().map(|record| (record.entity, homes.of(record.entity)));
-        let homes = homes.filter(|&(_, home)| home != Some(InWorld::Default)).collect();
+        let homes = world.resource::<Worlds>().homes.all().clone();
         let worlds = worlds::capture(world, scope);
         // Later writes get a newer change tick, so a restore can tell them from captured values.
         let tick = world.increment_change_tick();
         let provenance = world.resource::<RestoreHistory>().provenance_at(tick);
         Self { provenance, scope, worlds, homes, records, columns }
+    }
+
+    /// The world that an entity was in, whether the snapshot holds the entity or not.
+    pub fn home_of(&self, entity: Entity) -> Option<InWorld> {
+        self.homes.get(&entity).copied().unwrap_or(Some(InWorld::Default))
     }
 
     /// The value of the component `C` for each entity that has it in the snapshot.

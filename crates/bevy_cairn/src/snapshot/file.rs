@@ -98,7 +98,7 @@ impl From<StoredWorld<Engine>> for WorldCopy {
         let StoredWorld { name, engine, registry, reported, explosions, elapsed, pace } = stored;
         let registry = registry.into_registry(|entity| entity, None);
         let reported = reported.into_iter().collect();
-        Self { name, engine, registry, reported, explosions, elapsed, pace }
+        Self { name, engine, registry, reported, explosions, elapsed, pace, config: None }
     }
 }
 

@@ -14,6 +14,7 @@ mod entity_map;
 mod file;
 mod history;
 mod matching;
+mod one_world;
 mod records;
 mod restore;
 mod types;

@@ -17,6 +17,7 @@ use super::contents::Contents;
 use super::entity_map::EntityMap;
 use super::history::RestoreHistory;
 use super::matching::{Matching, belongs_to_physics};
+use super::one_world;
 use super::records::EntityRecord;
 use super::types::SnapshotTypes;
 use super::worlds::{self, Scope};
@@ -52,24 +53,42 @@ pub(super) fn restore(
     if !map.is_identity() {
         records.sort_by_key(|record| record.child_index);
     }
-    let is_partial = contents.scope != Scope::All;
-    // An ancestor that is a body of another world stays where it is.
-    let is_body = |record: &EntityRecord| world.get::<RigidBody>(map.get(record.entity)).is_some();
-    records.retain(|record| !is_partial || record.is_tracked() || !is_body(record));
-    records.into_iter().for_each(|record| restore_hierarchy(world, record, map));
+    let (outer, inner): (Vec<_>, Vec<_>) =
+        records.into_iter().partition(|record| one_world::stays(world, contents, record, map));
+    inner.into_iter().for_each(|record| restore_hierarchy(world, record, map));
+    for record in &outer {
+        if one_world::is_in_cycle(world, map.get(record.entity)) {
+            restore_hierarchy(world, record, map);
+        }
+    }
+
     let tracked = contents.records.iter().filter(|record| record.is_tracked());
-    let members = is_partial.then(|| Vec::from_iter(tracked.map(|it| map.get(it.entity))));
+    let members: Option<Vec<_>> =
+        (contents.scope != Scope::All).then(|| tracked.map(|it| map.get(it.entity)).collect());
+    let tick = world.resource::<RestoreHistory>().tick_of(contents.provenance);
+    let visitors = tick.map_or(default(), |tick| {
+        one_world::send_back_visitors(world, contents, &matching.unmatched, tick)
+    });
     world.resource_scope(|world, mut types: Mut<SnapshotTypes>| {
-        remove_unmatched(world, contents, &matching, &types);
+        remove_unmatched(world, contents, &matching, &visitors, &types);
         types.restore(world, &contents.columns, map, &matching.unmatched, members.as_deref());
     });
     world.flush();
 
-    world.resource_mut::<Worlds>().deliver_marks();
-    worlds::restore_homes(&mut world.resource_mut(), contents, map, &matching.unmatched);
+    let has_called_back =
+        worlds::restore_homes(&mut world.resource_mut(), contents, map, &matching.unmatched);
     worlds::restore(world, contents, map, &existed);
-    mark_disagreements(world, contents, &matching);
-    if is_partial {
+    let carried = one_world::carried(world, contents, &outer, map);
+    mark_disagreements(world, contents, &matching, carried);
+    if let Some(members) = members {
+        if let Some(tick) = tick.filter(|_| has_called_back) {
+            let followers = one_world::followers(world, contents.scope.mapped(map), &members, tick);
+            for follower in followers {
+                if world.get_entity(follower).is_ok() {
+                    despawn_keeping_older(world, follower, tick);
+                }
+            }
+        }
         // The other worlds share the origin, and go on as they were.
         move_origin(world, origin.0)?;
     }
@@ -77,17 +96,21 @@ pub(super) fn restore(
     Ok(matching.map.entities.into_iter().filter(|(old, new)| old != new).collect())
 }
 
-/// Marks the entities as dirty that the restored engines may not agree with.
-fn mark_disagreements(world: &mut World, contents: &Contents, matching: &Matching) {
+/// Marks the entities as dirty that the restored engines may not agree with, among them those that
+/// a moved ancestor has `carried`.
+fn mark_disagreements(
+    world: &mut World,
+    contents: &Contents,
+    matching: &Matching,
+    carried: Vec<Entity>,
+) {
     let (map, toggled) = (&matching.map, matching.toggled(world));
-    let scope = match contents.scope {
-        Scope::One(name) => Scope::One(name.map(|it| map.get(it))),
-        Scope::All => Scope::All,
-    };
+    let scope = contents.scope.mapped(map);
     let stale = world.run_system_cached_with(find_stale_owners, scope).unwrap_or_default();
     let worlds = world.resource_mut::<Worlds>().into_inner();
     let moved = contents.records.iter().filter(|record| record.has_pending_move);
-    worlds.marks.extend(moved.map(|record| (map.get(record.entity), Mark::Reparented)));
+    let moved = moved.map(|record| map.get(record.entity)).chain(carried);
+    worlds.marks.extend(moved.map(|entity| (entity, Mark::Reparented)));
     for mark in [Mark::DirtySubtree, Mark::DirtyJoint] {
         worlds.marks.extend(toggled.iter().map(|&entity| (entity, mark)));
     }
@@ -154,6 +177,7 @@ fn remove_unmatched(
     world: &mut World,
     contents: &Contents,
     matching: &Matching,
+    visitors: &EntityHashSet,
     types: &SnapshotTypes,
 ) {
     if matching.unmatched.is_empty() {
@@ -166,7 +190,7 @@ fn remove_unmatched(
     // meshes are newer than the snapshot, but only lose the colliders that they have been given.
     let loading: EntityHashSet =
         contents.values::<ColliderConstructorHierarchy>().keys().map(map_entity).collect();
-    for &id in &matching.unmatched {
+    for &id in matching.unmatched.iter().filter(|it| !visitors.contains(*it)) {
         let Ok(entity) = world.get_entity(id) else { continue };
         let (spawned, now) = (entity.spawn_tick(), world.read_change_tick());
         let is_new = match matching.tick {

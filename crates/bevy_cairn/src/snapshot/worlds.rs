@@ -8,6 +8,7 @@ use cairn_physics::Explosion;
 
 use super::contents::Contents;
 use super::entity_map::EntityMap;
+use crate::config::WorldSolverConfig;
 use crate::engine::{Engine, entity};
 use crate::registry::{Registry, StoredRegistry};
 use crate::schedule::clock;
@@ -27,8 +28,20 @@ impl Scope {
         self == Self::All || self == Self::One(world)
     }
 
+    pub fn has_home(self, home: Option<InWorld>) -> bool {
+        self == Self::All || home.is_some_and(|home| self.has(home))
+    }
+
     pub fn has_entity(self, entity: Entity, homes: &Homes) -> bool {
-        self == Self::All || homes.of(entity).is_some_and(|home| self.has(home))
+        self == Self::All || self.has_home(homes.of(entity))
+    }
+
+    /// This scope, with its world's entity replaced.
+    pub fn mapped(self, map: &EntityMap) -> Self {
+        match self {
+            Self::One(name) => Self::One(name.map(|it| map.get(it))),
+            Self::All => Self::All,
+        }
     }
 }
 
@@ -43,6 +56,8 @@ pub(super) struct WorldCopy {
     pub elapsed: (Duration, u64),
     /// Whether the clock was paused, and its speed. Only a world that a restore spawns takes these.
     pub pace: (bool, f64),
+    /// The solver's settings, likewise. A file does not hold them.
+    pub config: Option<WorldSolverConfig>,
 }
 
 /// The figures of a world.
@@ -64,6 +79,7 @@ pub(super) fn capture(world: &mut World, scope: Scope) -> Vec<WorldCopy> {
         explosions: state.explosions.clone(),
         elapsed: default(),
         pace: default(),
+        config: state.name.entity().and_then(|it| world.get(it).cloned()),
     };
     let mut copies: Vec<_> =
         states.filter(|it| scope.has(it.name) && !it.is_closing).map(copy).collect();
@@ -77,23 +93,27 @@ pub(super) fn capture(world: &mut World, scope: Scope) -> Vec<WorldCopy> {
 
 /// Puts each of the snapshot's entities in the world that it was in. A world that one has left is
 /// told to drop it. The `unmatched` entities are not in the restored engines, so they are taken out
-/// of their worlds, to be assigned as if they had just come.
+/// of their worlds, to be assigned as if they had just come. Returns whether any entity was
+/// called back from another world.
 pub(super) fn restore_homes(
     worlds: &mut Worlds,
     contents: &Contents,
     map: &EntityMap,
     unmatched: &[Entity],
-) {
-    let Worlds { states, homes, .. } = worlds;
+) -> bool {
+    // These marks are from restoring the components, and go with the registries that get them.
+    worlds.marks.iter().for_each(|&(entity, _)| worlds.homes.queue(entity));
+    worlds.deliver_marks();
+    let (Worlds { states, homes, .. }, mut has_called_back) = (worlds, false);
     if !homes.is_in_use {
-        return;
+        return false;
     }
     for record in contents.records.iter().filter(|record| record.is_tracked()) {
         let entity = map.get(record.entity);
-        let home = contents.homes.get(&record.entity).copied().unwrap_or(Some(InWorld::Default));
-        let home = home.map(|home| home.map(|it| map.get(it)));
+        let home = contents.home_of(record.entity).map(|home| home.map(|it| map.get(it)));
         let old = homes.set(entity, home);
         if old != home {
+            has_called_back = true;
             homes.queue(entity);
             let old = old.and_then(|old| states.get_mut(old));
             old.into_iter().for_each(|old| old.registry.mark_subtree_dirty(entity));
@@ -103,6 +123,7 @@ pub(super) fn restore_homes(
         homes.set(entity, None);
         homes.queue(entity);
     }
+    has_called_back
 }
 
 /// Gives each world the state of its copy. Replacing a registry also drops the dirty marks that
@@ -126,9 +147,13 @@ pub(super) fn restore(world: &mut World, contents: &Contents, map: &EntityMap, e
                 .engine
                 .map_user_data(|data| entity(data).map_or(data, |it| map.get(it).to_bits()));
         }
+        let spawned = name.entity().filter(|it| !existed.contains(it));
+        if let Some((entity, config)) = spawned.zip(copy.config.clone()) {
+            world.entity_mut(entity).insert(config);
+        }
         if let Some(mut clock) = clock(world, name) {
             time::rewind(&mut clock, copy.elapsed.0);
-            if name.entity().is_some_and(|it| !existed.contains(&it)) {
+            if spawned.is_some() {
                 clock.set_relative_speed_f64(copy.pace.1);
                 copy.pace.0.then(|| clock.pause());
             }

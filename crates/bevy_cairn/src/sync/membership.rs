@@ -23,9 +23,31 @@ use crate::worlds::{InWorld, Worlds, no_such_world};
 /// Brings the record of homes up to date, and delivers the observers' marks. In an app with one
 /// world it only does the latter.
 pub(crate) fn assign_worlds(world: &mut World) {
+    run(world, false);
+}
+
+/// As [`assign_worlds`], within a step. What a world has already taken in stays there for the step.
+pub(crate) fn assign_new_entities(world: &mut World) {
+    run(world, true);
+}
+
+fn run(world: &mut World, is_mid_step: bool) {
     match world.resource_mut::<Worlds>() {
-        worlds if worlds.homes.is_in_use => _ = world.run_system_cached(assign),
+        worlds if worlds.homes.is_in_use => _ = world.run_system_cached_with(assign, is_mid_step),
         mut worlds => worlds.deliver_marks(),
+    }
+}
+
+/// Reports the entities that name a world that does not exist. This waits until plugins have had the
+/// chance to despawn their own, as that of ragdolls does with limbs.
+pub(crate) fn report_bad_names(
+    (mut worlds, mut faults): (ResMut<Worlds>, ResMut<Faults>),
+    names: Query<&InWorld, Allow<Disabled>>,
+) {
+    for entity in std::mem::take(&mut worlds.homes.misnamed) {
+        if let (Ok(&name), None) = (names.get(entity), worlds.homes.of(entity)) {
+            faults.report(entity, FaultKind::World, no_such_world(name));
+        }
     }
 }
 
@@ -85,6 +107,7 @@ impl Names<'_, '_> {
 type Move = (Entity, Option<InWorld>, Option<InWorld>);
 
 fn assign(
+    In(is_mid_step): In<bool>,
     (mut worlds, mut faults): (ResMut<Worlds>, ResMut<Faults>),
     (names, hierarchy): (Names, Hierarchy),
     mut links: Query<&mut BodyLink, Allow<Disabled>>,
@@ -104,28 +127,39 @@ fn assign(
     queued.extend(renamed.map(|(entity, _)| entity));
 
     let (mut moves, mut despawned) = (Vec::<Move>::new(), Vec::new());
+    let is_known = |entity, home: Option<InWorld>| {
+        home.and_then(|home| states.get(home)).is_some_and(|world| world.registry.knows(entity))
+    };
     let mut settle = |entity, moves: &mut Vec<Move>| {
         if !names.entities.contains(entity) {
             return despawned.push(entity);
         }
-        let new = names.home(entity, homes.of(entity));
-        let old = homes.set(entity, new);
-        moves.extend((old != new).then_some((entity, old, new)));
+        let old = homes.of(entity);
+        match names.home(entity, old) {
+            new if new == old => {}
+            // Its new world could not take it in before the step, so the old one takes the step.
+            _ if is_mid_step && is_known(entity, old) => homes.queue(entity),
+            new => moves.push((entity, homes.set(entity, new), new)),
+        }
     };
+    let mut misnamed = Vec::new();
     hierarchy.visit_below(queued.into_iter(), |entity| {
         settle(entity, &mut moves);
-        let checked = names.names.get(entity).map_or(Ok(()), |(_, name)| names.check(*name));
-        faults.check(entity, FaultKind::World, checked);
+        match names.names.get(entity).map(|(_, name)| names.check(*name)) {
+            Ok(Err(_)) => misnamed.push(entity),
+            _ => faults.clear(entity, FaultKind::World),
+        }
     });
 
-    let knew = |&(entity, old, _): &Move| {
-        old.and_then(|old| states.get(old)).is_some_and(|old| old.registry.knows(entity))
-    };
-    let bodies_moved = worlds_changed || moves.iter().any(knew);
+    // A new entity seems to come from the default world, but no joint can be on it there.
+    let is_old = |&(entity, old, _): &Move| old.is_none() || is_known(entity, old);
+    let bodies_moved = worlds_changed || moves.iter().any(is_old);
     let changed = names.joints.iter().filter(|(_, joint)| bodies_moved || joint.is_changed());
     let waiting = states.iter().flat_map(|world| world.registry.dirty_joints.iter().copied());
     let ties = changed.map(|it| it.0).chain(waiting).chain(names.custom.iter().map(|it| it.0));
     ties.for_each(|tie| settle(tie, &mut moves));
+
+    homes.misnamed.append(&mut misnamed);
 
     // The marks of a despawned entity go to the world that it was in, which must remove it.
     worlds.deliver_marks();

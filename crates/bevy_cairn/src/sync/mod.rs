@@ -45,7 +45,7 @@ pub(crate) use fields::apply_fields;
 pub(crate) use hierarchy::Hierarchy;
 pub(crate) use kinematic::{detect_frame_moves, drive_to_targets, skip_tick_moves};
 pub(crate) use loads::{apply_loads, drop_forces, put_back_loads, take_idle_loads};
-pub(crate) use membership::assign_worlds;
+pub(crate) use membership::{assign_new_entities, assign_worlds, report_bad_names};
 pub(crate) use motion::track_motion;
 pub(crate) use reconcile::reconcile;
 pub(crate) use required::restore_required_components;

@@ -14,6 +14,8 @@ pub(crate) struct Homes {
     homes: EntityHashMap<Option<InWorld>>,
     /// The entities that, with their descendants, may belong in another world now.
     pub queued: EntityIndexSet,
+    /// The entities that name a world that does not exist, until they are reported.
+    pub misnamed: Vec<Entity>,
     /// Whether a world has come or gone, so that every name must be checked again.
     pub worlds_changed: bool,
     /// Whether any entity has ever named a world, or been one. Until then nothing is queued.
@@ -24,6 +26,11 @@ impl Homes {
     #[inline]
     pub fn of(&self, entity: Entity) -> Option<InWorld> {
         self.homes.get(&entity).copied().unwrap_or(Some(InWorld::Default))
+    }
+
+    /// The home of each entity that is not in the default world.
+    pub fn all(&self) -> &EntityHashMap<Option<InWorld>> {
+        &self.homes
     }
 
     /// Sets an entity's home, and returns the old one.

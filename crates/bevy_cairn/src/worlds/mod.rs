@@ -57,7 +57,7 @@ pub(crate) struct WorldState {
     pub step: Option<Time>,
     /// Whether another world is being stepped alone. The game's edits of this one then wait.
     pub is_frozen: bool,
-    /// Whether the world's `SubWorld` is gone. It takes a last step, which ends its contacts.
+    /// Whether the world's `SubWorld` is gone. It is dropped when physics next runs.
     pub is_closing: bool,
     /// The work of the refinement that the last step asked for, whether it was done or cut.
     pub refinement_demand: u32,
@@ -112,7 +112,10 @@ impl Worlds {
     /// The world that an entity is in.
     #[inline]
     pub fn of(&self, entity: Entity) -> Option<&WorldState> {
-        self.states.get(self.homes.of(entity)?)
+        match self.homes.is_in_use {
+            true => self.states.get(self.homes.of(entity)?),
+            false => Some(&self.states.default),
+        }
     }
 
     #[inline]

@@ -1,4 +1,6 @@
-//! The component by which an entity names the world that it is in.
+//! The component by which an entity names the world that it is in. Its hooks queue the entity for
+//! `sync::membership`, which also looks for changes of the value. It requires `InSnapshots`, so that
+//! a restore puts back the name on a plain parent too.
 
 use bevy::ecs::entity::MapEntities;
 use bevy::ecs::lifecycle::HookContext;
@@ -9,8 +11,8 @@ use super::Worlds;
 use crate::InputError;
 use crate::identity::InSnapshots;
 
-/// Names a physics world. As a component, it puts its entity and the descendants in that world, but
-/// for those that name another.
+/// Names a physics world. As a component, it puts its entity and the descendants in that world. A
+/// descendant may name another.
 ///
 /// Change it to move a body to another world, with its pose and its velocity. An entity that names
 /// something other than a [`SubWorld`](crate::SubWorld) is reported, and is in no world.

@@ -39,7 +39,11 @@ pub(super) fn update(
                 .then_some(group)
         });
         let own = overlaps.has_colliders(hand).then_some(hand);
-        let bodies = load.into_iter().flatten().chain(own).filter(|&body| body != owner);
+        let bodies = load
+            .into_iter()
+            .flatten()
+            .chain(own)
+            .filter(|&body| body != owner && worlds.world_of(body) == worlds.world_of(owner));
         wanted.extend(bodies.map(|body| [owner, body]));
     }
     for (entity, joint) in joints.iter().filter(|it| !worlds.is_frozen(it.1.body1)) {

@@ -11,6 +11,7 @@
 use std::time::Duration;
 
 use bevy::ecs::entity::MapEntities;
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::prelude::*;
 use cairn_physics::Norm;
 
@@ -161,7 +162,10 @@ pub(super) fn advance(
 }
 
 /// When the floating origin moves, restates the poses in the world that blends start from.
-pub(super) fn rebase(moved: On<OriginMoved>, mut recoveries: Query<&mut RagdollRecovery>) {
+pub(super) fn rebase(
+    moved: On<OriginMoved>,
+    mut recoveries: Query<&mut RagdollRecovery, Allow<Disabled>>,
+) {
     for mut recovery in &mut recoveries {
         for bone in recovery.bones.iter_mut().filter(|bone| bone.parent.is_none()) {
             bone.start.translation = moved.rebase(bone.start.translation.into()).into();

@@ -11,6 +11,7 @@ use super::rows::Chassis;
 use crate::config::DefaultMaterials;
 use crate::kit::bodies::{Body, BodyItem};
 use crate::prelude::*;
+use crate::worlds::Worlds;
 
 /// The least cosine between a wheel's strut and the normal of ground that it can roll on.
 const MIN_GROUND_COSINE: f32 = 0.3;
@@ -60,7 +61,7 @@ pub(super) struct Terrain<'w, 's> {
     frictions: Query<'w, 's, &'static Friction>,
     triangle_materials: Query<'w, 's, &'static TriangleMaterials>,
     belts: Query<'w, 's, &'static SurfaceVelocity>,
-    transforms: Query<'w, 's, &'static GlobalTransform>,
+    worlds: Res<'w, Worlds>,
     default_materials: Res<'w, DefaultMaterials>,
 }
 
@@ -168,7 +169,8 @@ impl Terrain<'_, '_> {
         });
         let own_belt = || Some(self.belts.iter_many(holders()).next()?.0);
         let belt = material.map(|it| it.surface_velocity).or_else(own_belt);
-        let belt = belt.and_then(|belt| Some(self.transforms.get(entity).ok()?.rotation() * belt));
+        let rotation = || Some(self.worlds.of(entity)?.collider(entity)?.pose().rotation);
+        let belt = belt.and_then(|belt| Some(rotation()? * belt));
         let velocity_at = |point| self.spatial.velocity_at(entity, point).unwrap_or_default();
         let (center, velocity) = moving
             .as_ref()

@@ -9,6 +9,7 @@
 use std::f32::consts::TAU;
 use std::time::Duration;
 
+use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::query::QueryData;
 use bevy::prelude::*;
 
@@ -199,7 +200,10 @@ fn ackermann_angle(wheel: &Wheel, steering: f32, pivot: f32) -> f32 {
 }
 
 /// Restates where the wheels touch when the floating origin moves.
-pub(super) fn rebase_contacts(moved: On<OriginMoved>, mut wheels: Query<&mut WheelState>) {
+pub(super) fn rebase_contacts(
+    moved: On<OriginMoved>,
+    mut wheels: Query<&mut WheelState, Allow<Disabled>>,
+) {
     for mut state in &mut wheels {
         state.contact.iter_mut().for_each(|contact| contact.point = moved.rebase(contact.point));
     }

@@ -47,7 +47,7 @@ pub(super) struct Matching {
 }
 
 /// The world's tracked entities within `scope`, each with its id.
-fn list_tracked(
+pub(super) fn list_tracked(
     In(scope): In<Scope>,
     worlds: Res<Worlds>,
     tracked: Query<(Entity, Option<&PhysicsId>), Tracked>,
@@ -131,9 +131,17 @@ fn find_pairs(
     is_foreign: bool,
 ) -> Result<Pairs, Error> {
     let Contents { provenance, records, .. } = contents;
+    let all = (scope != Scope::All).then(|| world.run_system_cached_with(list_tracked, Scope::All));
     let history = world.resource::<RestoreHistory>();
     let known =
         || records.iter().filter_map(|it| Some((it, history.find(*provenance, it.entity, world)?)));
+    // No entity is taken from another world, unless it is known to be the snapshot's.
+    if let Some(Ok(all)) = all {
+        let known: EntityHashSet = known().map(|(_, entity)| entity).collect();
+        let homes = &world.resource::<Worlds>().homes;
+        let is_elsewhere = |it: &Entity| !scope.has_entity(*it, homes) && !known.contains(it);
+        pairs.taken.extend(all.into_iter().map(|it| it.0).filter(is_elsewhere));
+    }
     for (record, entity) in known() {
         if record.id.is_some() && world.get(entity) == record.id.as_ref() {
             pairs.join(record.entity, entity);
@@ -158,10 +166,6 @@ fn find_pairs(
             pairs.has(record.entity) && contents.scope != Scope::One(InWorld::Sub(record.entity))
         });
     let present = world.run_system_cached_with(record_entities, scope).unwrap_or_default();
-    // No look-alike is taken from another world.
-    let all = world.run_system_cached_with(list_tracked, Scope::All).unwrap_or_default();
-    let homes = &world.resource::<Worlds>().homes;
-    pairs.taken.extend(all.into_iter().map(|it| it.0).filter(|&it| !scope.has_entity(it, homes)));
     let mut named =
         world.query_filtered::<Entity, (With<Name>, With<Transform>, Without<ChildOf>)>();
     let candidates = Candidates::new(world, contents, &present, named.iter(world).collect());
