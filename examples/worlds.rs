@@ -2,7 +2,7 @@
 //! large world. No window is needed.
 //!
 //! ```sh
-//! cargo run --release --example worlds
+//! cargo run --example worlds
 //! ```
 
 use std::time::{Duration, Instant};
@@ -13,6 +13,7 @@ use cairn_examples::headless_app;
 
 const PILES: i32 = 64;
 const STEPS: u32 = 300;
+const TURN: u32 = 20;
 
 fn main() {
     // Bevy's pool is made once, so the first app asks for all the threads.
@@ -21,9 +22,9 @@ fn main() {
         let mut apps = [false, true].map(|is_split| piles(is_split, threads));
         // The two take turns, so that both meet the same slow spells of the machine.
         let mut times = [Duration::ZERO; 2];
-        for _ in 0..STEPS {
+        for _ in 0..STEPS / TURN {
             for (app, time) in apps.iter_mut().zip(&mut times) {
-                *time += timed(|| app.update());
+                *time += timed(|| (0..TURN).for_each(|_| app.update()));
             }
         }
         let [one, many] = times.map(|time| 1e3 * time.as_secs_f32() / STEPS as f32);

@@ -184,9 +184,7 @@ impl Plugin for SimulationPlugin {
                 begin.chain().in_set(Step::Sync),
                 worlds::stage(cairn_physics::World::find_pairs).in_set(Step::BroadPhase),
                 worlds::stage(cairn_physics::World::find_contacts).in_set(Step::NarrowPhase),
-                (budget::plan, worlds::stage(cairn_physics::World::assemble))
-                    .chain()
-                    .in_set(Step::Assembly),
+                (budget::plan, worlds::assemble).chain().in_set(Step::Assembly),
                 worlds::stage(cairn_physics::World::solve).in_set(Step::Solver),
                 worlds::stage(cairn_physics::World::finish_step).in_set(Step::Sleeping),
                 results.chain_ignore_deferred().in_set(Step::Finalize),

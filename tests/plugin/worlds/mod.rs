@@ -2,6 +2,7 @@
 
 mod clocks;
 mod membership;
+mod random;
 mod snapshots;
 
 use std::time::Duration;

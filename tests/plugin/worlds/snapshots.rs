@@ -85,14 +85,18 @@ fn restoring_one_world_calls_back_what_has_left_and_sends_back_what_has_come() {
     let snapshot = sim.world_mut().snapshot_world(still);
     sim.edit(native).insert(InWorld::Default);
     sim.edit(visitor).insert((still, LinearVelocity::ZERO, Mass(7.0)));
-    let newer = sim.spawn((Collider::sphere(0.1), ChildOf(native)));
+    let anchor = sim.anchor();
+    let newer = [
+        sim.spawn((Collider::sphere(0.1), ChildOf(native))),
+        sim.spawn(Joint::distance(native, anchor)),
+    ];
     sim.run(1.0);
     sim.world_mut().restore_physics(&snapshot);
     sim.run(1.0);
     assert_eq!(sim.position(native), Vec3::ZERO);
     assert_near(sim.velocity(visitor).y, -G, 1e-3);
-    assert_eq!([InWorld::Default, still, third].map(|it| stats(&sim, it).bodies), [0, 1, 1]);
-    assert!(!sim.exists(newer) && sim.has::<Mass>(visitor));
+    assert_eq!([InWorld::Default, still, third].map(|it| stats(&sim, it).bodies), [1, 1, 1]);
+    assert!(!newer.iter().any(|&it| sim.exists(it)) && sim.has::<Mass>(visitor));
 }
 
 #[test]

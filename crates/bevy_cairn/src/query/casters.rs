@@ -273,8 +273,7 @@ pub(crate) fn cast(
     spatial: SpatialQuery,
     (worlds, hierarchy): (Res<Worlds>, Hierarchy),
 ) {
-    // A caster that is in no world looks in one that cannot exist, and finds nothing.
-    let world_of = |entity| worlds.homes.of(entity).unwrap_or(InWorld::Sub(Entity::PLACEHOLDER));
+    let world_of = |entity| worlds.homes.of(entity).unwrap_or(InWorld::NOWHERE);
     for (entity, mut caster, mut hits) in rays.iter_mut().filter(|it| !worlds.is_frozen(it.0)) {
         let (caster, filter) =
             caster.bypass_change_detection().update_frame(entity, world_of(entity), &hierarchy);

@@ -10,6 +10,7 @@ use bevy::prelude::*;
 
 use super::contents::Contents;
 use super::entity_map::EntityMap;
+use super::history::RestoreHistory;
 use super::matching::list_tracked;
 use super::records::EntityRecord;
 use super::worlds::Scope;
@@ -57,8 +58,8 @@ pub(super) fn carried(
     hanging.map(|record| map.get(record.entity)).collect()
 }
 
-/// Sends each of the `unmatched` entities that was in another world at `tick` back there, or to the
-/// default world if that is gone. Returns them.
+/// Sends each of the `unmatched` entities that was in another world at `tick` back there, and returns
+/// them. If that world is gone, they are then in none.
 pub(super) fn send_back_visitors(
     world: &mut World,
     contents: &Contents,
@@ -73,9 +74,9 @@ pub(super) fn send_back_visitors(
     };
     let visitors: EntityHashSet = unmatched.iter().copied().filter(is_visitor).collect();
     for &entity in unmatched.iter().filter(|it| visitors.contains(*it)) {
-        let states = &world.resource::<Worlds>().states;
-        let exists = |&home: &InWorld| states.get(home).is_some_and(|it| !it.is_closing);
-        let home = contents.home_of(entity).filter(exists).unwrap_or_default();
+        let history = world.resource::<RestoreHistory>();
+        let present = |it| history.find(contents.provenance, it, world).unwrap_or(it);
+        let home = contents.home_of(entity).map_or(InWorld::NOWHERE, |home| home.map(present));
         if !world.get::<ChildOf>(entity).is_some_and(|it| visitors.contains(&it.parent())) {
             world.entity_mut(entity).insert(home);
         }
@@ -91,6 +92,8 @@ pub(super) fn followers(
     members: &[Entity],
     tick: Tick,
 ) -> Vec<Entity> {
+    // The restore has set the members' homes itself, so no move has made their joints follow.
+    world.resource_mut::<Worlds>().homes.worlds_changed = true;
     sync::assign_worlds(world);
     let (members, now) = (EntityHashSet::from_iter(members.iter().copied()), world.change_tick());
     let present = world.run_system_cached_with(list_tracked, scope).unwrap_or_default();

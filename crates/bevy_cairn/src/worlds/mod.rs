@@ -17,7 +17,7 @@ pub(crate) use homes::Homes;
 pub use name::InWorld;
 pub(crate) use name::no_such_world;
 pub use query::SubWorlds;
-pub(crate) use stages::{begin_step, dismiss_helpers, stage};
+pub(crate) use stages::{assemble, begin_step, dismiss_helpers, stage};
 
 use crate::engine::Engine;
 use crate::registry::{Mark, Registry};

@@ -44,6 +44,9 @@ pub enum InWorld {
 }
 
 impl InWorld {
+    /// A name that no world can have.
+    pub(crate) const NOWHERE: Self = Self::Sub(Entity::PLACEHOLDER);
+
     /// The world's entity. The default world has none.
     pub const fn entity(self) -> Option<Entity> {
         match self {

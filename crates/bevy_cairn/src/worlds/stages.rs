@@ -26,6 +26,15 @@ pub(crate) fn stage(run: fn(&mut Engine)) -> impl FnMut(ResMut<Worlds>) {
     }
 }
 
+/// Assembles the problem of a world that steps alone. With several, that is left to the engine's
+/// `solve`, so that each problem is solved while it is still in the cache.
+pub(crate) fn assemble(mut worlds: ResMut<Worlds>) {
+    let mut stepping = worlds.stepping_mut();
+    if let (Some(world), None) = (stepping.next(), stepping.next()) {
+        world.engine.assemble();
+    }
+}
+
 /// Lets the threads go that have shared the worlds in this step.
 pub(crate) fn dismiss_helpers(mut worlds: ResMut<Worlds>) {
     worlds.pool.dismiss();

@@ -78,7 +78,7 @@ impl Matching {
             let found = find_world(world, contents, stored);
             found.into_iter().for_each(|found| _ = pairs.join(stored, found));
             // A world that is yet to be spawned has no entities.
-            scope = Scope::One(InWorld::Sub(found.unwrap_or(Entity::PLACEHOLDER)));
+            scope = Scope::One(found.map_or(InWorld::NOWHERE, InWorld::Sub));
         }
         let present = world.run_system_cached_with(list_tracked, scope).unwrap_or_default();
         let history = world.resource::<RestoreHistory>();
