@@ -40,6 +40,8 @@ pub(crate) struct DynamicTree {
     /// The place of each leaf, by its number.
     leaves: Vec<Option<Place>>,
     leaf_count: usize,
+    /// Scratch space for the leaves of a subtree that is being built.
+    items: Vec<Leaf>,
 }
 
 /// The index of a node, and one of its lanes.
@@ -64,7 +66,7 @@ struct Upkeep {
 impl Default for DynamicTree {
     fn default() -> Self {
         let upkeep = vec![Upkeep::default()];
-        Self { bvh: Bvh4::default(), upkeep, leaves: Vec::new(), leaf_count: 0 }
+        Self { bvh: Bvh4::default(), upkeep, leaves: Vec::new(), leaf_count: 0, items: Vec::new() }
     }
 }
 
@@ -99,7 +101,8 @@ impl DynamicTree {
         jumped.dedup_by_key(|&mut (_, leaf)| leaf);
         self.leaf_count += jumped.len();
         if jumped.len() * REBUILD_RATIO > self.leaf_count {
-            return self.rebuild(0, jumped);
+            self.items = jumped;
+            return self.rebuild(0);
         }
         for (bounds, leaf) in jumped {
             if self.insert(leaf, bounds) > MAX_INSERTION_DEPTH {
@@ -228,33 +231,34 @@ impl DynamicTree {
             upkeep.wear = 0;
             // Four leaves fit in one node, which no other arrangement improves on.
             if upkeep.leaf_count > 4 && overlap(node) > MAX_OVERLAP_GROWTH * upkeep.overlap {
-                return self.rebuild(index, Vec::new());
+                return self.rebuild(index);
             }
         }
         node.children.into_iter().filter_map(Child::node).for_each(|below| self.renew(below));
     }
 
-    /// Builds the subtree at `index` again, from its leaves and the new `items`.
-    fn rebuild(&mut self, index: usize, mut items: Vec<Leaf>) {
-        self.dismantle(index, &mut items);
+    /// Builds the subtree at `index` again, from its leaves and any that are in `items`.
+    fn rebuild(&mut self, index: usize) {
+        self.dismantle(index);
         if index == 0 {
             // Nodes are then allocated in the order of a search.
             self.bvh.nodes.truncate(1);
             self.bvh.free.clear();
         }
-        self.bvh.build(index, &mut items, 0);
+        self.bvh.build(index, &mut self.items, 0);
+        self.items.clear();
         self.upkeep.resize(self.bvh.nodes.len(), Upkeep::default());
         self.adopt(index, self.upkeep[index].parent);
     }
 
-    /// Lists the leaves below a node, and frees the nodes below it.
-    fn dismantle(&mut self, index: usize, items: &mut Vec<Leaf>) {
+    /// Adds the leaves below a node to `items`, and frees the nodes below it.
+    fn dismantle(&mut self, index: usize) {
         for (lane, child) in self.bvh.nodes[index].children.into_iter().enumerate() {
             match child.leaf() {
                 _ if child == Child::NONE => {}
-                Some(leaf) => items.push((self.bvh.nodes[index].boxes.get(lane), leaf as u32)),
+                Some(leaf) => self.items.push((self.bvh.nodes[index].boxes.get(lane), leaf as u32)),
                 None => {
-                    self.dismantle(child.0 as usize, items);
+                    self.dismantle(child.0 as usize);
                     self.bvh.free.push(child.0);
                 }
             }
