@@ -106,6 +106,8 @@ impl Names<'_, '_> {
 /// An entity, the home that it had, and the one that it has now.
 type Move = (Entity, Option<InWorld>, Option<InWorld>);
 
+/// Works out the home of each entity that is queued, marked or renamed, and of all below it. Then it
+/// does so for the ties, and hands over what has moved.
 fn assign(
     In(is_mid_step): In<bool>,
     (mut worlds, mut faults): (ResMut<Worlds>, ResMut<Faults>),

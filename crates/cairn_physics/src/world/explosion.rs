@@ -17,6 +17,7 @@ use crate::math::{Aabb, PointQuery, Pose, SweptAabb, Twist, WorldAabb, WorldPoin
 use crate::pool::Slot;
 use crate::scene::Scene;
 use crate::shape::Geometry;
+use crate::tuning::CONTACT_MARGIN;
 use crate::{BodyId, BodyKind, Probe, Waking};
 
 /// A cell is halved while half of its longer side subtends more than this many radians at the
@@ -49,6 +50,7 @@ const UNKNOWN_SIDE: f32 = 0.1;
 
 /// An obstacle within this share of a ray's length from the surface that the ray hits is flush with
 /// that surface, and does not shelter it. For an obstacle that is thinner, half its width is taken.
+/// A flush mesh of another body does shelter it.
 const FLUSH: f32 = 1e-4;
 
 /// A blast, which pushes each dynamic body by the area that it shows.
@@ -266,7 +268,10 @@ impl<'a> Blast<'a> {
         let Some(direction) = point.try_normalize() else { return false };
         let (ray, query) =
             (Probe::ray(Vec3::ZERO, direction.into()), SweptAabb::new(Aabb::default(), direction));
-        let mut limit = point.length();
+        // A mesh has no thickness, so one that the surface rests against may lie just behind it.
+        let (distance, proxy) = (point.length(), &self.scene.proxies[own]);
+        let mut limit =
+            distance + (FLUSH * distance + CONTACT_MARGIN * proxy.size).min(0.5 * proxy.size);
         self.scene.broad_phase.query(
             TreeFilter::All,
             self.center,
@@ -274,7 +279,10 @@ impl<'a> Blast<'a> {
             &mut limit,
             |slot, limit| {
                 let other = &self.scene.proxies[slot];
-                let reach = *limit - (FLUSH * *limit).min(0.5 * other.size);
+                let reach = match other.is_mesh() && other.body != proxy.body {
+                    true => *limit,
+                    false => distance - (FLUSH * distance).min(0.5 * other.size),
+                };
                 if slot != own
                     && other.is_solid()
                     && other.layers.memberships & self.explosion.blockers != 0

@@ -148,3 +148,26 @@ fn a_thin_wall_shelters_what_lies_flush_behind_it() {
         assert_eq!(rig.velocity(behind), Vec3::ZERO);
     }
 }
+
+#[test]
+fn a_mesh_shelters_what_rests_on_it_from_below_and_not_from_above() {
+    for (thickness, distance) in [(1.0, 20.0), (0.002, 20.0), (0.2, 300.0)] {
+        for side in [-1.0, 1.0] {
+            let mut rig = Rig::on_earth();
+            let corners = [Vec3::new(-9.0, 0.0, -9.0), Vec3::Z * 9.0, Vec3::new(9.0, 0.0, -9.0)];
+            let floor = Shape::trimesh(&corners, &[[0, 1, 2]]).unwrap();
+            rig.add(Part::new(floor, 1.0).of_kind(BodyKind::Static));
+            let slab =
+                rig.add(Part::cuboid(1.0, thickness, 1.0, 1.0).at(Vec3::Y * thickness / 2.0));
+            rig.run(2.0);
+            blast_at(&mut rig, Vec3::Y * (side * distance + thickness));
+            let expected = if side > 0.0 { -1.0 } else { 0.0 };
+            assert_near(
+                "push",
+                rig.velocity(slab).y * distance * distance / 1000.0,
+                expected,
+                0.05,
+            );
+        }
+    }
+}
