@@ -168,3 +168,31 @@ fn all_worlds_share_one_budget() {
     }
     assert_eq!(sim.log::<PhysicsOverload>(), [PhysicsOverload::Began]);
 }
+
+#[test]
+fn hooks_and_path_joints_act_in_their_own_world() {
+    #[derive(bevy::ecs::system::SystemParam)]
+    struct Ghosts;
+    impl CollisionHooks for Ghosts {
+        fn filter_pairs(&self, _: Entity, _: Entity, _: &mut Commands) -> bool {
+            false
+        }
+    }
+    let plugins = PhysicsPlugins::default().with_collision_hooks::<Ghosts>();
+    let mut sim = Sim::with((plugins, PathJointPlugin));
+    let (home, other) = (InWorld::Default, sub_world(&mut sim));
+    let balls = [home, other].map(|world| {
+        floor_in(&mut sim, world);
+        sim.ball(0.5, (at(0.0, 0.5, 0.0), world))
+    });
+    sim.edit(balls[1]).insert(ActiveCollisionHooks::FILTER_PAIRS);
+    let slope = FunctionCurve::new(Interval::UNIT, |t| Vec3::new(20.0 * t, 50.0 - 20.0 * t, 0.0));
+    let rail = sim.spawn((JointPath::new(&slope, 2), other));
+    let cart = sim.cube(0.2, (at(1.0, 49.0, 0.0), other));
+    sim.spawn(PathJoint::new(cart, rail));
+    sim.run(1.0);
+    assert_near(sim.velocity(balls[0]).y, 0.0, 1e-3);
+    assert_near(sim.velocity(balls[1]).y, -G, 1e-2);
+    assert!(sim.velocity(cart).distance(Vec3::new(0.5, -0.5, 0.0) * G) < 0.05);
+    assert_eq!(sim.errors(), []);
+}
