@@ -52,7 +52,7 @@ impl Joints<'_, '_> {
         registry.sort(&mut dirty, ids);
         dirty.retain(|&entity| {
             let old = sim.registry.joints.get(&entity).copied();
-            if !sim.owns(entity) && self.entities.contains(entity) {
+            if sim.is_elsewhere(entity, self.entities) {
                 old.into_iter().for_each(|(id, _)| sim.engine.remove_joint(id));
                 sim.registry.joints.swap_remove(&entity);
                 return false;
@@ -67,10 +67,9 @@ impl Joints<'_, '_> {
                         sim.registry.colliders.contains_key(&end)
                             && sim.registry.body(end).is_none()
                     };
-                    let is_elsewhere = |end| self.entities.contains(end) && !sim.owns(end);
                     [joint.body1, joint.body2]
                         .into_iter()
-                        .any(|it| is_not_a_body_yet(it) || is_elsewhere(it))
+                        .any(|it| is_not_a_body_yet(it) || sim.is_elsewhere(it, self.entities))
                 }),
             };
             let new = sim.faults.check(entity, FaultKind::Joint, result).flatten();

@@ -53,7 +53,7 @@ fn reconcile_world(
             }
         };
     for &entity in &dirty {
-        if !sim.owns(entity) && entities.contains(entity) {
+        if sim.is_elsewhere(entity, entities) {
             sim.remove_body(entity);
             continue;
         }
@@ -86,7 +86,7 @@ fn reconcile_world(
     }
     // An entity that was not rejected this time has no fault any more.
     for &entity in dirty.iter().filter(|entity| !rejected.contains(*entity)) {
-        if sim.owns(entity) || !entities.contains(entity) {
+        if !sim.is_elsewhere(entity, entities) {
             sim.faults.clear(entity, FaultKind::BodyOrCollider);
         }
     }

@@ -5,7 +5,7 @@
 //! again. A `BodyLink` is the component in which a body keeps what physics last knew of it. A
 //! *fault* is bad input, which the game is told of by a `PhysicsError`.
 
-use bevy::ecs::entity::{EntityIndexMap, EntityIndexSet};
+use bevy::ecs::entity::{Entities, EntityIndexMap, EntityIndexSet};
 use bevy::ecs::system::SystemParam;
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
@@ -93,6 +93,11 @@ impl<'a> Simulation<'a> {
     /// Whether an entity is in this world. A despawned one counts as in the default world.
     pub fn owns(&self, entity: Entity) -> bool {
         self.homes.of(entity) == Some(self.name)
+    }
+
+    /// Whether an entity exists, and is not in this world.
+    pub fn is_elsewhere(&self, entity: Entity, entities: &Entities) -> bool {
+        !self.owns(entity) && entities.contains(entity)
     }
 
     /// Fails if a body, which an entity of this world needs as its `field`, is in another world.

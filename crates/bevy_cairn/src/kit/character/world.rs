@@ -7,10 +7,9 @@ use bevy::prelude::*;
 use cairn_physics::{BodyKind, BodyRef, ColliderRef, Contact};
 
 use super::state::Surface;
-use crate::engine::{Engine, entity};
+use crate::engine::entity;
 use crate::kit::bodies::{Body, MassData};
 use crate::prelude::*;
-use crate::registry::Registry;
 use crate::worlds::{WorldState, Worlds};
 
 /// A collider that moves relative to the ground by under this many skins in a step stands still.
@@ -28,10 +27,10 @@ pub(super) struct CharacterWorlds<'w, 's> {
 impl CharacterWorlds<'_, '_> {
     /// The world of a character, if that is taking a step.
     pub fn of(&self, character: Entity) -> Option<CharacterWorld<'_>> {
-        let &WorldState { name, step, ref engine, ref registry, .. } = self.worlds.of(character)?;
+        let state = self.worlds.of(character)?;
         let (move_and_slide, bodies) = (&self.move_and_slide, self.bodies.as_readonly());
-        let dt = step?.delta_secs();
-        Some(CharacterWorld { name, move_and_slide, dt, engine, registry, bodies })
+        let dt = state.step?.delta_secs();
+        Some(CharacterWorld { name: state.name, move_and_slide, dt, state, bodies })
     }
 }
 
@@ -40,8 +39,7 @@ pub(super) struct CharacterWorld<'a> {
     pub name: InWorld,
     pub move_and_slide: &'a MoveAndSlide<'a, 'a>,
     dt: f32,
-    engine: &'a Engine,
-    registry: &'a Registry,
+    state: &'a WorldState,
     bodies: Query<'a, 'a, Body>,
 }
 
@@ -88,11 +86,11 @@ impl CharacterWorld<'_> {
     }
 
     pub fn body(&self, body: Entity) -> Option<BodyRef<'_>> {
-        self.engine.body(self.registry.body(body)?)
+        self.state.body(body)
     }
 
     pub fn collider(&self, collider: Entity) -> Option<ColliderRef<'_>> {
-        self.engine.collider(self.registry.collider(collider)?)
+        self.state.collider(collider)
     }
 
     /// Whether a collider is on a dynamic body.
@@ -165,25 +163,26 @@ impl CharacterWorld<'_> {
 
     /// The acceleration in m/s² that turns the gravity on a character's body to point against `up`.
     pub fn gravity_correction(&self, body: BodyRef, controller: &CharacterController) -> Vec3 {
-        controller.gravity_correction(self.engine.gravity_on(body.id())) * body.desc().gravity_scale
+        controller.gravity_correction(self.state.engine.gravity_on(body.id()))
+            * body.desc().gravity_scale
     }
 
     /// The acceleration of a character's body in free flight during this step, in m/s².
     pub fn acceleration(&self, body: BodyRef, controller: &CharacterController) -> Vec3 {
-        self.engine.gravity_on(body.id()) * body.desc().gravity_scale
+        self.state.engine.gravity_on(body.id()) * body.desc().gravity_scale
             + self.gravity_correction(body, controller)
             + (body.applied_force() + body.fluid_force()) / body.mass_properties().mass
     }
 
     /// The length of a substep, in seconds.
     pub fn substep(&self) -> f32 {
-        self.dt() / self.engine.settings().substeps as f32
+        self.dt() / self.state.engine.settings().substeps as f32
     }
 
     /// The contacts of a character's capsule that have points, and their manifolds.
     pub fn contacts(&self, character: Entity) -> (Vec<Contact>, Vec<Touch>) {
-        let Some(own) = self.registry.collider(character) else { return default() };
-        let contacts = self.engine.near_contacts_of(own);
+        let Some(own) = self.state.registry.collider(character) else { return default() };
+        let contacts = self.state.engine.near_contacts_of(own);
         let mut touches = Vec::new();
         for (i, contact) in contacts.iter().enumerate() {
             let [first, second] = contact.sides;
