@@ -22,7 +22,7 @@ use bevy::ecs::system::RunSystemOnce;
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 use cairn_examples::{headless_app, spawn_scene};
-use cairn_scenes::{CATALOGUE, Entry};
+use cairn_scenes::{Entry, entries};
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressStyle};
 use method::{Method, MethodOptions};
@@ -97,11 +97,10 @@ fn main() -> ExitCode {
 
 fn list(as_json: bool) -> io::Result<()> {
     if as_json {
-        let scenes =
-            CATALOGUE.iter().map(|entry| json!({ "name": entry.name, "about": entry.about }));
+        let scenes = entries().map(|entry| json!({ "name": entry.name, "about": entry.about }));
         return report::print(&scenes.collect(), true);
     }
-    let lines = CATALOGUE.iter().map(|entry| format!("{:<16} {}\n", entry.name, entry.about));
+    let lines = entries().map(|entry| format!("{:<16} {}\n", entry.name, entry.about));
     io::stdout().write_all(lines.collect::<String>().as_bytes())
 }
 
@@ -117,7 +116,7 @@ fn run(options: &Options) -> Result<Value, Box<dyn Error>> {
     if let Some(time) = options.budget_ms {
         app.insert_resource(PhysicsBudget::strict(time));
     }
-    let bodies = spawn_scene(app.world_mut(), &scene).bodies;
+    let mut spawned = spawn_scene(app.world_mut(), &scene);
     let in_file = |path: &PathBuf, error| format!("{}: {error}", path.display());
     let create = |path| File::create(path).map_err(|error| in_file(path, error));
     let export = options.export.as_ref().map(create).transpose()?;
@@ -134,6 +133,7 @@ fn run(options: &Options) -> Result<Value, Box<dyn Error>> {
                 with_recorder(&mut app, |mut recorder| recorder.request());
             }
         }
+        scene.waves_at(step as usize - 1).for_each(|wave| spawned.apply(app.world_mut(), wave));
         app.update();
         totals.add(app.world().resource());
         progress.inc(1);
@@ -153,7 +153,7 @@ fn run(options: &Options) -> Result<Value, Box<dyn Error>> {
     let stats = app.world().resource::<SolverStats>();
     let accuracy = stats.accuracy.clone().unwrap_or_default();
     let transforms: Vec<&Transform> =
-        bodies.iter().filter_map(|&body| app.world().get(body)).collect();
+        spawned.bodies.iter().filter_map(|&body| app.world().get(body)).collect();
     let mean = |time: Duration| round(time.as_secs_f64() * 1e3 / steps as f64);
     Ok(json!({
         "state_hash": format!("{:016x}", app.world().physics_hash()),

@@ -6,7 +6,7 @@ use bevy::prelude::*;
 use bevy::time::TimeUpdateStrategy;
 use bevy_cairn::prelude::*;
 use cairn_audit::Edit;
-use cairn_scenes::{BodyKind, Freedom, Geometry, JointKind, Pose, Pull, Scene, Shake};
+use cairn_scenes::{BodyKind, Freedom, Geometry, JointKind, Pose, Pull, Scene, Shake, Tone, Wave};
 
 /// The locks that keep a body in the XY plane.
 const PLANAR: LockedAxes =
@@ -52,6 +52,19 @@ pub struct Spawned {
     pub joints: Vec<Entity>,
 }
 
+impl Spawned {
+    /// Despawns what a wave removes, and spawns what it adds.
+    pub fn apply(&mut self, world: &mut World, wave: &Wave) {
+        let joints = self.joints.drain(wave.removed_joints.clone());
+        for entity in joints.chain(self.bodies.drain(wave.removed_bodies.clone())) {
+            world.despawn(entity);
+        }
+        let added = spawn_entities(world, &wave.added);
+        self.bodies.extend(added.bodies);
+        self.joints.extend(added.joints);
+    }
+}
+
 /// The papers' scheme that the last scene asked for, if any.
 #[derive(Resource, Default)]
 struct SceneScheme(Option<Paper>);
@@ -83,7 +96,7 @@ fn shake(
 
 /// Spawns a scene, and sets the origin, gravity, sleeping and the timestep as the scene says. The solver's
 /// scheme is set only if it differs from that of the scene before, so that a reset keeps what the
-/// viewer chose.
+/// viewer chose. The caller [applies](Spawned::apply) the scene's waves.
 pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
     let before = &mut world.get_resource_or_init::<SceneScheme>().into_inner().0;
     if std::mem::replace(before, scene.paper) != scene.paper {
@@ -93,8 +106,12 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
     world.insert_resource(Gravity(scene.gravity));
     world.insert_resource(if scene.sleeping { default() } else { TimeToSleep(f32::INFINITY) });
     world.resource_mut::<Time<Fixed>>().set_timestep_hz(scene.rate);
+    spawn_entities(world, scene)
+}
 
+fn spawn_entities(world: &mut World, scene: &Scene) -> Spawned {
     let spawn_body = |(body, collider): (&cairn_scenes::Body, Collider)| {
+        let layers = body.layers();
         let mut entity = world.spawn((
             match body.kind {
                 BodyKind::Dynamic => RigidBody::Dynamic,
@@ -107,10 +124,8 @@ pub fn spawn_scene(world: &mut World, scene: &Scene) -> Spawned {
             AngularVelocity(body.spin),
             Friction::new(scene.friction),
             Restitution::new(scene.restitution),
-            CollisionLayers::new(
-                LayerMask::DEFAULT,
-                if body.collides { LayerMask::ALL } else { LayerMask::NONE },
-            ),
+            ColliderDensity(scene.density),
+            CollisionLayers::new(LayerMask(layers.memberships), LayerMask(layers.filters)),
         ));
         if body.sleeping_disabled {
             entity.insert(SleepingDisabled);
@@ -212,5 +227,8 @@ fn joint(scene: &Scene, spec: &cairn_scenes::Joint, bodies: &[Entity]) -> Joint 
     };
     let [first, second] = spec.frames.map(|frame| Isometry3d::new(frame.position, frame.rotation));
     let joint = spec.break_force.into_iter().fold(joint, Joint::with_break_force);
+    let joint = spec.tone.into_iter().fold(joint, |joint, Tone { rest, spring, friction }| {
+        joint.with_spring(rest, spring.frequency, spring.damping_ratio).with_friction(friction)
+    });
     joint.with_axes(Vec3::X, Vec3::X).with_local_frame1(first).with_local_frame2(second)
 }

@@ -96,7 +96,7 @@ impl Plan {
         let [change, steps] =
             [timeline.load_change, timeline.end].map(|time| step_at(time, parameters));
         let frames = script::frames(parameters.budget, steps, change, parameters.rate, rng);
-        let mut scene = Scene { bodies: Vec::new(), joints: Vec::new(), ..subject };
+        let mut scene = Scene { bodies: Vec::new(), joints: Vec::new(), ..subject.clone() };
         let instances = add_copies(&mut scene, &subject, parameters.copies);
         let [min, max] = bounds(&scene);
         Self { subject, scene, instances, extent: min.distance(max), frames, laws, statics: None }

@@ -25,7 +25,8 @@ impl Scale {
             body.velocity *= length / time;
             body.spin /= time;
             body.mass = body.mass.map(|own| own * mass);
-            if let Some(Shake { velocity, spin, rate }) = &mut body.shake {
+            if let Some(Shake { velocity, quadrature, spin, rate }) = &mut body.shake {
+                *quadrature *= length / time;
                 (*velocity, *spin, *rate) =
                     (*velocity * (length / time), *spin / time, *rate / time);
             }

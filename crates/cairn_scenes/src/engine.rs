@@ -4,9 +4,9 @@ use cairn_physics::{
     Axis, BodyDesc, BodyId, ColliderDesc, Coordinate, Drive, Error, JointDesc, JointId, Material,
     Role, Rule, Settings, Shape, Velocity, World, WorldPoint,
 };
-use glam::Mat3;
+use glam::{Mat3, Quat};
 
-use crate::{Geometry, Joint, JointKind, Scene};
+use crate::{Geometry, Joint, JointKind, Scene, Tone};
 
 impl Geometry {
     /// The engine's shape for this geometry.
@@ -27,15 +27,32 @@ impl Geometry {
     }
 }
 
+impl Tone {
+    /// The engine's rules for this tone in a joint of this kind.
+    fn rules(self, kind: JointKind) -> Vec<(Coordinate, Rule)> {
+        let about = |coordinate, rest| {
+            let drives = [Drive::spring(rest, self.spring), Drive::motor(0.0, self.friction)];
+            drives.map(|drive| (coordinate, Rule::Drive(drive)))
+        };
+        if let JointKind::Knee(_) = kind {
+            return about(Coordinate::Angular(Axis::X), self.rest).into();
+        }
+        let target = Quat::from_rotation_x(self.rest);
+        Axis::ALL.map(|axis| about(Coordinate::Orientation(axis, target), 0.0)).concat()
+    }
+}
+
 impl Scene {
-    /// Builds the scene in a new world, and returns the world with the id of each body.
+    /// Builds the scene in a new world, and returns the world with the id of each body. The waves
+    /// are left to [`Run`](crate::Run).
     pub fn world(&self) -> Result<(World, Vec<BodyId>), Error> {
-        self.build().map(|(world, bodies, _)| (world, bodies))
+        let mut world = self.empty_world()?;
+        let (bodies, _) = self.add_to(&mut world)?;
+        Ok((world, bodies))
     }
 
-    /// Builds the scene in a new world, and returns the world with the ids of the bodies and the
-    /// joints.
-    pub(crate) fn build(&self) -> Result<(World, Vec<BodyId>, Vec<JointId>), Error> {
+    /// A world with the scene's settings and nothing in it.
+    pub(crate) fn empty_world(&self) -> Result<World, Error> {
         let (mut world, mut settings) = (World::new(), Settings::default());
         (settings.gravity, settings.paper) = (self.gravity, self.paper);
         if !self.sleeping {
@@ -43,7 +60,11 @@ impl Scene {
         }
         world.set_settings(settings)?;
         world.set_origin(WorldPoint(self.origin))?;
+        Ok(world)
+    }
 
+    /// Adds the bodies and the joints to a world, and returns their ids.
+    pub(crate) fn add_to(&self, world: &mut World) -> Result<(Vec<BodyId>, Vec<JointId>), Error> {
         let shapes = self.shared(Geometry::shape);
         let mut ids = Vec::new();
         for (body, shape) in self.bodies.iter().zip(shapes) {
@@ -61,7 +82,7 @@ impl Scene {
             )?;
             let mut collider = ColliderDesc::new(shape?);
             collider.material = Material::new(self.friction, self.restitution);
-            collider.layers.filters = if body.collides { u32::MAX } else { 0 };
+            (collider.density, collider.layers) = (self.density, body.layers());
             if body.sensor {
                 (collider.role, collider.events) = (Role::Sensor, true);
             }
@@ -73,9 +94,10 @@ impl Scene {
             let mut desc = self.joint_desc(joint);
             desc.collision_disabled = joint.kind.joins_limbs();
             desc.break_force = joint.break_force;
+            desc.rules.extend(joint.tone.iter().flat_map(|tone| tone.rules(joint.kind)));
             joints.push(world.add_joint(joint.bodies.map(|body| ids[body]), desc)?);
         }
-        Ok((world, ids, joints))
+        Ok((ids, joints))
     }
 
     /// Maps each body's geometry through `make`, which is called once for each distinct geometry.

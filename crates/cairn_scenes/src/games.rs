@@ -73,8 +73,7 @@ pub fn dice_cup() -> Scene {
     // The cup's outline, as (radius, height).
     let profile = [(0.0, -0.06), (0.04, -0.06), (0.055, 0.06), (0.0, 0.06)];
     let cup = Geometry::lathe(24, 3, |t| profile[(3.0 * t).round() as usize].into());
-    let shake =
-        Shake { velocity: Vec3::new(1.2, 2.2, 0.0), spin: Vec3::NEG_Z * 10.0, rate: TAU * 4.0 };
+    let shake = Shake::new(Vec3::new(1.2, 2.2, 0.0), Vec3::NEG_Z * 10.0, TAU * 4.0);
     scene.add(Body::new(cup, Vec3::Y * 0.12).shaken(shake).drawn(Look::Glass));
     for i in 0..12 {
         let cell = Vec3::new((i % 2) as f32 - 0.5, (i / 4) as f32, (i / 2 % 2) as f32 - 0.5);
@@ -152,11 +151,7 @@ pub fn pinball() -> Scene {
         ]);
         let flipper = Body::new(geometry, at(Vec2::new(0.1 * side - 0.02, 0.43)))
             .turned(Quat::from_rotation_y(0.4 * side));
-        table.add(flipper.shaken(Shake {
-            velocity: Vec3::ZERO,
-            spin: Vec3::NEG_Y * side * 12.0,
-            rate: 24.0,
-        }));
+        table.add(flipper.shaken(Shake::new(Vec3::ZERO, Vec3::NEG_Y * side * 12.0, 24.0)));
     }
     for (index, speed) in [6.0, 4.0, 2.5].into_iter().enumerate() {
         let ball =

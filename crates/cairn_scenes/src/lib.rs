@@ -4,6 +4,7 @@
 //! otherwise, and only the experiments of Anitescu, Tasora and Hart in [`papers`] touch a solver
 //! setting.
 
+pub mod box3d;
 mod engine;
 pub mod everyday;
 pub mod extremes;
@@ -18,12 +19,14 @@ mod scene;
 pub mod showcase;
 pub mod speed;
 pub mod tabletop;
+mod wave;
 
 pub use cairn_physics::{BodyKind, Pose, Velocity, glam};
 pub use geometry::{Geometry, Mesh};
 use papers::{disks, shaker, silo, sliding};
 pub use run::Run;
-pub use scene::{Body, Freedom, Joint, JointKind, Look, Pull, Scene, Shake};
+pub use scene::{Body, Freedom, Joint, JointKind, Look, Pull, Scene, Shake, Tone};
+pub use wave::Wave;
 
 /// A scene by name.
 #[derive(Clone, Copy)]
@@ -40,8 +43,8 @@ const fn entry(name: &'static str, about: &'static str, build: fn() -> Scene) ->
     Entry { name, about, build }
 }
 
-/// All named scenes. "Algorithm 1" is the method of Anitescu and Tasora, and "LCP3" is the convex
-/// method of Anitescu and Hart.
+/// The scenes of the gallery. "Algorithm 1" is the method of Anitescu and Tasora, and "LCP3" is the
+/// convex method of Anitescu and Hart.
 pub const CATALOGUE: &[Entry] = &[
     entry("shapes", "every kind of collider, falling around a pyramid", showcase::shapes),
     entry("joints", "every kind of joint", showcase::joints),
@@ -120,10 +123,15 @@ pub const CATALOGUE: &[Entry] = &[
     }),
 ];
 
+/// All named scenes: the [`CATALOGUE`], and then [Box3D's benchmarks](box3d::SCENES).
+pub fn entries() -> impl Iterator<Item = &'static Entry> {
+    CATALOGUE.iter().chain(box3d::SCENES)
+}
+
 /// The entry with this name, or a message that lists the names.
 pub fn find(name: &str) -> Result<&'static Entry, String> {
-    CATALOGUE.iter().find(|entry| entry.name == name).ok_or_else(|| {
-        let names: Vec<_> = CATALOGUE.iter().map(|entry| entry.name).collect();
+    entries().find(|entry| entry.name == name).ok_or_else(|| {
+        let names: Vec<_> = entries().map(|entry| entry.name).collect();
         format!("there is no scene \"{name}\"; the scenes are {}", names.join(", "))
     })
 }

@@ -1,11 +1,13 @@
-//! Steps a scene in a `cairn_physics` world, and applies its central forces ([`Pull`]) and
-//! oscillating velocities ([`Shake`]) as a game would.
+//! Steps a scene in a `cairn_physics` world, and applies its central forces ([`Pull`]),
+//! oscillating velocities ([`Shake`]) and [`Wave`]s as a game would.
+
+use std::sync::Arc;
 
 use cairn_physics::ccp::ProblemFile;
 use cairn_physics::{BodyId, BodyRef, JointId, Settings, Waking, World};
 use glam::Vec3;
 
-use crate::{Pull, Scene, Shake};
+use crate::{Pull, Scene, Shake, Wave};
 
 /// A scene that is running in the engine, without Bevy. It panics on input that the engine refuses.
 #[derive(Clone)]
@@ -18,6 +20,7 @@ pub struct Run {
     pub joints: Vec<JointId>,
     pulls: Vec<(BodyId, Pull)>,
     shakes: Vec<(BodyId, Shake)>,
+    waves: Arc<[Wave]>,
     /// The timestep, in seconds.
     dt: f32,
     /// The number of steps taken so far.
@@ -27,20 +30,28 @@ pub struct Run {
 impl Run {
     /// Builds the scene.
     pub fn new(scene: &Scene) -> Self {
-        let (world, bodies, joints) = scene.build().expect("a valid scene");
-        let pulls =
-            bodies.iter().zip(&scene.bodies).filter_map(|(&id, body)| Some((id, body.pull?)));
-        let shakes =
-            bodies.iter().zip(&scene.bodies).filter_map(|(&id, body)| Some((id, body.shake?)));
-        Self {
-            pulls: pulls.collect(),
-            shakes: shakes.collect(),
-            world,
-            bodies,
-            joints,
+        let mut run = Self {
+            world: scene.empty_world().expect("valid settings"),
+            bodies: Vec::new(),
+            joints: Vec::new(),
+            pulls: Vec::new(),
+            shakes: Vec::new(),
+            waves: scene.waves.clone(),
             dt: scene.rate.recip() as f32,
             steps: 0,
+        };
+        run.add(scene);
+        run
+    }
+
+    fn add(&mut self, scene: &Scene) {
+        let (bodies, joints) = scene.add_to(&mut self.world).expect("a valid scene");
+        for (&id, body) in bodies.iter().zip(&scene.bodies) {
+            self.pulls.extend(body.pull.map(|pull| (id, pull)));
+            self.shakes.extend(body.shake.map(|shake| (id, shake)));
         }
+        self.bodies.extend(bodies);
+        self.joints.extend(joints);
     }
 
     /// Changes the settings.
@@ -52,6 +63,16 @@ impl Run {
 
     /// Takes a step.
     pub fn step(&mut self) {
+        let (waves, step) = (self.waves.clone(), self.steps);
+        for wave in waves.iter().filter(|wave| wave.step == step) {
+            self.joints
+                .drain(wave.removed_joints.clone())
+                .for_each(|id| self.world.remove_joint(id));
+            self.bodies
+                .drain(wave.removed_bodies.clone())
+                .for_each(|id| self.world.remove_body(id));
+            self.add(&wave.added);
+        }
         for &(body, pull) in &self.pulls {
             let Some(pose) = self.world.body(body).map(|body| body.pose()) else { continue };
             let force = pull.at(pose.position.into());

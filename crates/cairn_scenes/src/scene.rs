@@ -1,9 +1,11 @@
 //! A [`Scene`] as plain data: bodies, joints and settings that any engine can be given.
 
-use cairn_physics::{BodyKind, Paper, Pose, Velocity};
+use std::sync::Arc;
+
+use cairn_physics::{BodyKind, Layers, Paper, Pose, Spring, Velocity};
 use glam::{BVec3, DVec3, Quat, Vec3};
 
-use crate::Geometry;
+use crate::{Geometry, Wave};
 
 /// The ways in which a body may move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +64,8 @@ impl Pull {
 pub struct Shake {
     /// The amplitude of the linear velocity, in m/s.
     pub velocity: Vec3,
+    /// The amplitude of a further velocity that goes as cos(rate·t), which makes the path an ellipse.
+    pub quadrature: Vec3,
     /// The amplitude of the angular velocity, in rad/s.
     pub spin: Vec3,
     /// The angular frequency, in rad/s.
@@ -69,10 +73,15 @@ pub struct Shake {
 }
 
 impl Shake {
+    /// A shake along a line.
+    pub fn new(velocity: Vec3, spin: Vec3, rate: f32) -> Self {
+        Self { velocity, quadrature: Vec3::ZERO, spin, rate }
+    }
+
     /// The velocity for the step of `dt` that begins at `time`.
     pub fn at(&self, time: f32, dt: f32) -> Velocity {
-        let share = (self.rate * (time + 0.5 * dt)).sin();
-        Velocity { linear: self.velocity * share, angular: self.spin * share }
+        let (sin, cos) = (self.rate * (time + 0.5 * dt)).sin_cos();
+        Velocity { linear: self.velocity * sin + self.quadrature * cos, angular: self.spin * sin }
     }
 }
 
@@ -93,7 +102,7 @@ pub struct Body {
     pub pull: Option<Pull>,
     /// A velocity that the game gives the body in every step.
     pub shake: Option<Shake>,
-    /// The mass in kilograms. With `None`, the shape has a density of one.
+    /// The mass in kilograms. With `None`, the shape has the scene's density.
     pub mass: Option<f32>,
     /// The moment of inertia about every axis in kg·m², in place of the shape's own.
     pub inertia: Option<f32>,
@@ -103,6 +112,8 @@ pub struct Body {
     pub sleeping_disabled: bool,
     /// Whether the collider has contacts.
     pub collides: bool,
+    /// Whether the collider passes through the others that are grouped.
+    pub grouped: bool,
     /// Whether the collider is a sensor, whose contacts only give events.
     pub sensor: bool,
     /// How the gallery draws the body.
@@ -127,6 +138,7 @@ impl Body {
             freedom: Freedom::All,
             sleeping_disabled: false,
             collides: true,
+            grouped: false,
             look: Look::Solid,
         }
     }
@@ -175,6 +187,13 @@ impl Body {
     pub fn without_contacts(self) -> Self {
         Self { collides: false, ..self }
     }
+
+    /// The layers that give the effect of [`collides`](Self::collides) and
+    /// [`grouped`](Self::grouped).
+    pub fn layers(&self) -> Layers {
+        let (memberships, filters) = if self.grouped { (2, !2) } else { (1, u32::MAX) };
+        Layers { memberships, filters: if self.collides { filters } else { 0 } }
+    }
 }
 
 /// What a [`Joint`] allows. Its axis is the X axis of its frame.
@@ -222,6 +241,17 @@ impl JointKind {
     }
 }
 
+/// The muscle tone of a joint between limbs: a spring and dry friction about each free axis.
+#[derive(Clone, Copy, Debug)]
+pub struct Tone {
+    /// The angle about the joint's axis to which the spring pulls, with no swing, in radians.
+    pub rest: f32,
+    /// The spring.
+    pub spring: Spring,
+    /// The torque of dry friction, in N·m.
+    pub friction: f32,
+}
+
 /// A joint between two bodies of a scene.
 #[derive(Clone, Copy, Debug)]
 pub struct Joint {
@@ -235,12 +265,14 @@ pub struct Joint {
     pub slack: f32,
     /// The force at which the joint breaks, in newtons.
     pub break_force: Option<f32>,
+    /// The tone of a [`Socket`](JointKind::Socket) or a [`Knee`](JointKind::Knee).
+    pub tone: Option<Tone>,
 }
 
 impl Joint {
     /// A joint with no slack, which does not break.
     pub fn new(kind: JointKind, bodies: [usize; 2], frames: [Pose; 2]) -> Self {
-        Self { kind, bodies, frames, slack: 0.0, break_force: None }
+        Self { kind, bodies, frames, slack: 0.0, break_force: None, tone: None }
     }
 }
 
@@ -251,6 +283,10 @@ pub struct Scene {
     pub bodies: Vec<Body>,
     /// The joints.
     pub joints: Vec<Joint>,
+    /// What is added and removed later, in the order of the steps.
+    pub waves: Arc<[Wave]>,
+    /// The density of the bodies that have no mass of their own, in kg/m³.
+    pub density: f32,
     /// The friction coefficient of every pair.
     pub friction: f32,
     /// The restitution of every pair.
@@ -274,14 +310,16 @@ pub struct Scene {
 
 impl Scene {
     /// An empty scene with this [`friction`](Self::friction), [length of run](Self::seconds) and
-    /// [`view`](Self::view). It runs at 60 Hz under a gravity of 9.81 m/s², with no restitution and
-    /// no sleeping.
+    /// [`view`](Self::view). It runs at 60 Hz under a gravity of 9.81 m/s², with a density of one,
+    /// no restitution and no sleeping.
     pub fn new(friction: f32, seconds: f64, view: (Vec3, f32)) -> Self {
         let (bodies, joints, gravity) = (Vec::new(), Vec::new(), Vec3::NEG_Y * 9.81);
         Self {
             origin: DVec3::ZERO,
             bodies,
             joints,
+            waves: Arc::default(),
+            density: 1.0,
             friction,
             restitution: 0.0,
             gravity,
@@ -362,13 +400,17 @@ impl Scene {
         for body in &mut self.bodies {
             (body.pose, body.velocity) = (place * body.pose, place.rotation * body.velocity);
             body.spin = place.rotation * body.spin;
-            if let Some(Shake { velocity, spin, .. }) = &mut body.shake {
-                (*velocity, *spin) = (place.rotation * *velocity, place.rotation * *spin);
+            if let Some(Shake { velocity, quadrature, spin, .. }) = &mut body.shake {
+                for amplitude in [velocity, quadrature, spin] {
+                    *amplitude = place.rotation * *amplitude;
+                }
             }
             if let Some(Pull { center, .. }) = &mut body.pull {
                 *center = place.transform_point((*center).into()).into();
             }
         }
+        let placed = |wave: Wave| Wave { added: wave.added.placed(place), ..wave };
+        self.waves = self.waves.iter().cloned().map(placed).collect();
         self.view.0 = place.transform_point(self.view.0.into()).into();
         self
     }

@@ -30,11 +30,8 @@ pub(crate) fn drawer(parameters: &Parameters, rng: &mut Rng) -> Mechanism {
     let velocity = rng.direction() * parameters.scaled_speed();
     // One to four shakes a second, as an angular frequency.
     let rate = TAU * rng.uniform(1.0..=4.0) * parameters.units().time;
-    let shake = Shake {
-        velocity,
-        spin: items::spin(parameters.scaled_speed() / inside.length(), parameters, rng),
-        rate,
-    };
+    let spin = items::spin(parameters.scaled_speed() / inside.length(), parameters, rng);
+    let shake = Shake::new(velocity, spin, rate);
     match rng.u32(..3) {
         0 => scene.bodies[container] = scene.bodies[container].clone().shaken(shake),
         1 => {
