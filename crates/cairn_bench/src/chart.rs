@@ -3,20 +3,31 @@
 use bench_protocol::benchmarks::Group;
 
 use crate::engine::EngineKind;
-use crate::score::Scores;
+use crate::score::{Scores, geometric_mean};
 
-/// The engines that get a bar, and their colours.
-const BARS: [(EngineKind, &str); 3] = [
-    (EngineKind::Cairn, "#d9730d"),
-    (EngineKind::CairnBare, "#f0b884"),
-    (EngineKind::Avian, "#4a7fb5"),
-];
+/// The engines that get a bar, and their colours. Both are timed through their plugins.
+const BARS: [(EngineKind, &str); 2] =
+    [(EngineKind::Cairn, "#d9730d"), (EngineKind::Avian, "#4a7fb5")];
 
-/// A bar chart of each engine's speed over Rapier's on one thread, on a scale of doublings, as SVG.
+/// The label of each row, and the benchmarks whose geometric mean it shows.
+fn rows(scores: &Scores) -> Vec<(String, Vec<&'static str>)> {
+    let mut rows = Vec::new();
+    for group in Group::HEADLINE {
+        let names = scores.names(&[group]);
+        rows.extend(names.iter().map(|&name| (name.into(), vec![name])));
+        if !names.is_empty() {
+            let label = format!("Geometric mean of {} {}", names.len(), group.label());
+            rows.push((format!(r#"<tspan font-weight="bold">{label}</tspan>"#), names));
+        }
+    }
+    rows
+}
+
+/// A bar chart of each plugin's speed over Rapier's on one thread, on a scale of doublings, as SVG.
 pub fn speed(scores: &Scores) -> String {
-    let names = scores.names(Group::Speed);
-    let (x, top, pitch) = (|speed: f64| 470.0 + 52.0 * speed.log2().clamp(-6.0, 4.5), 64, 48);
-    let bottom = top + pitch * names.len();
+    let rows = rows(scores);
+    let (x, top, pitch) = (|speed: f64| 530.0 + 42.0 * speed.log2().clamp(-6.0, 4.5), 64, 34);
+    let bottom = top + pitch * rows.len();
     let text = |x: f64, y: usize, anchor: &str, words: &str| {
         format!(r#"<text x="{x:.0}" y="{y}" text-anchor="{anchor}">{words}</text>"#)
     };
@@ -37,7 +48,7 @@ pub fn speed(scores: &Scores) -> String {
             16.0,
             22,
             "start",
-            "Speed on one thread, with Rapier (simd8, AVX2) as 1. Further right is faster.",
+            "Speed through the plugin on one thread, with Rapier (simd8, AVX2) as 1. Further right is faster.",
         ),
     ];
     for (index, (engine, fill)) in BARS.into_iter().enumerate() {
@@ -59,10 +70,11 @@ pub fn speed(scores: &Scores) -> String {
             text(at, bottom + 16, "middle", &label),
         ]);
     }
-    for (row, name) in names.into_iter().enumerate() {
-        parts.push(text(16.0, top + pitch * row + 24, "start", name));
+    for (row, (label, names)) in rows.iter().enumerate() {
+        parts.push(text(16.0, top + pitch * row + 17, "start", label));
         for (index, (engine, fill)) in BARS.into_iter().enumerate() {
-            let Some(speed) = scores.speed(name, engine, 1) else { continue };
+            let speed = geometric_mean(names, |name| scores.speed(name, engine, 1));
+            let Some(speed) = speed else { continue };
             let (y, (gap, anchor)) = (
                 top + pitch * row + 13 * index,
                 if speed < 1.0 { (-4.0, "end") } else { (4.0, "start") },

@@ -27,35 +27,30 @@ pub fn label(measure: Measure) -> &'static str {
 
 /// Measures the errors of one benchmark.
 pub struct ErrorMeter<'a> {
-    measure: Measure,
-    scene: &'a Scene,
+    pub benchmark: &'a Benchmark,
+    /// The bodies and joints that are present at the end.
+    pub scene: Scene,
     shapes: Vec<SharedShape>,
     /// The right distance of each cast's hit.
     hits: Vec<Option<f32>>,
 }
 
 impl<'a> ErrorMeter<'a> {
-    pub fn new(benchmark: &Benchmark, scene: &'a Scene) -> Self {
-        let mut meter = Self {
-            measure: benchmark.measure,
-            scene,
-            shapes: scene.shared(shape),
-            hits: Vec::new(),
-        };
+    pub fn new(benchmark: &'a Benchmark, scene: Scene) -> Self {
+        let mut meter = Self { benchmark, shapes: scene.shared(shape), scene, hits: Vec::new() };
         meter.hits = benchmark.casts().iter().map(|cast| meter.first_hit(cast)).collect();
         meter
     }
 
     /// The error of an engine's report, in the unit of the measure's [`label`].
     pub fn error(&self, report: &Report) -> f64 {
-        let poses: Vec<_> = report
-            .poses
-            .iter()
-            .map(|&(position, rotation)| Pose::new(position, Quat::from_array(rotation)))
-            .collect();
+        let mut poses = self.scene.poses();
+        for &(body, position, rotation) in &report.poses {
+            poses[body] = Pose::new(position, Quat::from_array(rotation));
+        }
         let moved =
             poses[poses.len() - 1].position - self.scene.bodies[poses.len() - 1].pose.position;
-        let metres = match self.measure {
+        let metres = match self.benchmark.measure {
             Measure::Sag => -moved.y,
             Measure::Travel(distance) => (moved.length() - distance).abs(),
             Measure::JointGap => self
@@ -112,17 +107,22 @@ impl<'a> ErrorMeter<'a> {
     }
 
     fn deepest_overlap(&self, poses: &[Pose]) -> f32 {
-        let (shapes, poses): (_, Vec<_>) =
-            (&self.shapes, poses.iter().map(|&at| pose(at)).collect());
-        let bounds: Vec<_> =
-            shapes.iter().zip(&poses).map(|(shape, pose)| shape.compute_aabb(pose)).collect();
-        let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &bounds);
+        let is_dynamic = |body: &usize| self.scene.bodies[*body].kind == BodyKind::Dynamic;
+        let bounds = |body: usize| self.shapes[body].compute_aabb(&pose(poses[body]));
+        // The tree holds only the dynamic bodies, since there may be a million others.
+        let dynamic: Vec<_> = (0..poses.len()).filter(is_dynamic).collect();
+        let leaves: Vec<_> = dynamic.iter().map(|&body| bounds(body)).collect();
+        let tree = Bvh::from_leaves(BvhBuildStrategy::Binned, &leaves);
         let mut deepest = 0.0f32;
-        for a in (0..poses.len()).filter(|&a| self.scene.bodies[a].kind == BodyKind::Dynamic) {
-            for b in tree.intersect_aabb(&bounds[a]).map(|b| b as usize).filter(|&b| b < a) {
-                if let Ok(Some(contact)) =
-                    query::contact(&poses[a], &*shapes[a], &poses[b], &*shapes[b], 0.0)
-                {
+        for b in 0..poses.len() {
+            let bounds = bounds(b);
+            let near = tree.intersect_aabb(&bounds).map(|leaf| dynamic[leaf as usize]);
+            for a in near.filter(|&a| b < a || !is_dynamic(&b)) {
+                let [first, second] = [a, b].map(|body| pose(poses[body]));
+                // For a compound or a mesh, this gives the deepest contact of any part.
+                let contact =
+                    query::contact(&first, &*self.shapes[a], &second, &*self.shapes[b], 0.0);
+                if let Some(contact) = contact.expect("a pair of shapes that parry knows") {
                     deepest = deepest.max(-contact.dist);
                 }
             }

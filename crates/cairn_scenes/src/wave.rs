@@ -31,10 +31,10 @@ impl Scene {
         self.waves.iter().filter(move |wave| wave.step == step)
     }
 
-    /// The scene with the bodies and joints that are present after its last wave, each as it was
-    /// added.
-    pub fn after_waves(mut self) -> Self {
-        for wave in std::mem::take(&mut self.waves).iter() {
+    /// The scene with the bodies and joints that are present after this many steps, each as it was
+    /// added, and with no waves.
+    pub fn after(mut self, steps: usize) -> Self {
+        for wave in std::mem::take(&mut self.waves).iter().filter(|wave| wave.step < steps) {
             self.bodies.drain(wave.removed_bodies.clone());
             self.joints.drain(wave.removed_joints.clone());
             for body in self.joints.iter_mut().flat_map(|joint| &mut joint.bodies) {

@@ -18,7 +18,7 @@ fn the_counts_are_those_of_box3d() {
         ("large_world", [500, 99, 1_000_000, 0]),
     ];
     let found = box3d::SCENES.iter().map(|entry| {
-        let scene = (entry.build)().after_waves();
+        let scene = (entry.build)().after(usize::MAX);
         let dynamic = scene.bodies.iter().filter(|body| body.kind == BodyKind::Dynamic).count();
         (entry.name, [scene.steps(), dynamic, scene.bodies.len() - dynamic, scene.joints.len()])
     });
@@ -44,7 +44,7 @@ fn a_run_ends_with_the_figures_that_the_waves_leave() {
     let mut run = Run::new(&scene);
     scene.waves.iter().for_each(|_| run.step());
 
-    let end = scene.after_waves();
+    let end = scene.after(usize::MAX);
     assert_eq!([run.bodies.len(), run.joints.len()], [end.bodies.len(), end.joints.len()]);
     let poses: Vec<_> = (0..end.bodies.len()).map(|body| run.body(body).pose()).collect();
     for (pose, body) in poses.iter().zip(&end.bodies) {

@@ -62,7 +62,7 @@ impl cairn_audit::Engine for Audited {
     }
 
     fn advance(&mut self, frame: &Frame) {
-        (0..frame.steps).for_each(|_| _ = self.0.step());
+        (0..frame.steps).for_each(|_| self.0.step());
     }
 
     fn pose(&self, body: usize) -> Pose {

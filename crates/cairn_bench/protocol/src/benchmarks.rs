@@ -1,6 +1,6 @@
 //! Every benchmark: its scene, and what its result is judged by.
 
-use cairn_scenes::{Scene, everyday, hard, ragdolls, speed};
+use cairn_scenes::{Scene, box3d, everyday, hard, ragdolls, speed};
 use glam::Vec3;
 
 use crate::Cast;
@@ -8,12 +8,34 @@ use crate::Cast;
 /// What a benchmark is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Group {
-    /// The scenes that go into the geometric mean of speed.
+    /// Our own scenes, which have a geometric mean of speed.
     Speed,
+    /// Box3D's scenes, which have a geometric mean of their own.
+    Box3d,
     /// Very small and very large scenes, and others that one figure needs.
     Extra,
     /// Scenes that are run for their error.
     Accuracy,
+}
+
+impl Group {
+    /// The groups whose geometric means are the headline.
+    pub const HEADLINE: [Self; 2] = [Self::Speed, Self::Box3d];
+
+    /// What the tables and the chart call the group.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Speed => "own scenes",
+            Self::Box3d => "Box3D scenes",
+            Self::Extra => "extra scenes",
+            Self::Accuracy => "accuracy scenes",
+        }
+    }
+
+    /// The group's benchmarks.
+    pub fn benchmarks(self) -> impl Iterator<Item = &'static Benchmark> {
+        ALL.iter().filter(move |benchmark| benchmark.group == self)
+    }
 }
 
 /// An error that is recomputed from the final poses, so that no engine marks its own work.
@@ -72,6 +94,15 @@ pub const ALL: &[Benchmark] = {
             ..benchmark("idle", Speed, || speed::idle(50_000, 10_000), Overlap)
         },
         Benchmark { warm_up: 1, ..benchmark("rays", Speed, speed::still_level, Hits) },
+        benchmark("large_pyramid", Box3d, box3d::large_pyramid, Sag),
+        benchmark("many_pyramids", Box3d, box3d::many_pyramids, Sag),
+        benchmark("joint_grid", Box3d, box3d::joint_grid, JointGap),
+        benchmark("convex_pile", Box3d, box3d::convex_pile, Overlap),
+        benchmark("junkyard", Box3d, box3d::junkyard, Overlap),
+        benchmark("washer", Box3d, box3d::washer, Overlap),
+        benchmark("rain", Box3d, box3d::rain, JointGap),
+        benchmark("trees", Box3d, box3d::trees, Overlap),
+        benchmark("large_world", Box3d, box3d::large_world, Overlap),
         Benchmark {
             warm_up: SETTLING,
             ..benchmark("idle_awake_only", Extra, || speed::idle(0, 0), Overlap)

@@ -12,9 +12,16 @@ use std::io::BufRead;
 use std::time::{Duration, Instant};
 
 use cairn_audit::Edit;
-use cairn_scenes::{Pose, Scene};
+use cairn_scenes::{BodyKind, Pose, Scene, Wave};
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
+
+/// The variant of a runner that is the engine as a game would use it.
+pub const WHOLE: &str = "whole";
+/// The variant of Cairn's runner that has no Bevy.
+pub const BARE: &str = "bare";
+/// The variant of a plugin's runner that has the same app and entities, but no physics.
+pub const WITHOUT_PHYSICS: &str = "without-physics";
 
 /// How far a cast reaches, in metres.
 pub const REACH: f32 = 100.0;
@@ -29,8 +36,11 @@ pub struct Cast {
 
 /// What the benchmark asks of an engine.
 pub trait Engine {
-    /// Takes a step, and returns the time that physics took.
-    fn step(&mut self) -> Duration;
+    /// Takes a step. For a plugin, that is a whole frame.
+    fn step(&mut self);
+
+    /// Removes and adds bodies and joints before the next step.
+    fn apply(&mut self, wave: &Wave);
 
     /// Makes the casts, and appends the distance of each one's hit to `hits`.
     fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>);
@@ -63,6 +73,10 @@ pub struct Breakdown {
     pub stages: Vec<(&'static str, Duration)>,
     /// The number of contacts that were solved.
     pub contacts: usize,
+    /// The number of bodies that were awake.
+    pub awake: usize,
+    /// The number of Gauss-Seidel iterations.
+    pub sweeps: u32,
     /// How long helper threads worked.
     pub helper: Duration,
 }
@@ -73,8 +87,8 @@ pub struct Breakdown {
 pub struct Report {
     /// The time of spawning the scene, and of the first step after that.
     pub first: f64,
-    /// The time of each step. The first is left out of every mean, since a plugin takes in its
-    /// entities then.
+    /// The time of each step, with its waves and its casts. The first is left out of every mean,
+    /// since a plugin takes in its entities then.
     pub steps: Vec<f64>,
     /// The time of removing every body, and of the step after that.
     pub clear: Option<f64>,
@@ -82,12 +96,16 @@ pub struct Report {
     pub stages: Vec<(String, f64)>,
     /// The mean number of contacts that were solved.
     pub contacts: f64,
+    /// The most bodies that were awake in a step.
+    pub awake: usize,
+    /// The mean number of Gauss-Seidel iterations.
+    pub sweeps: f64,
     /// The mean time that helper threads worked.
     pub helper: f64,
     /// The most memory that the process had beyond the scene's description, in bytes. Linux only.
     pub memory: Option<f64>,
-    /// The final position and rotation of each body.
-    pub poses: Vec<([f32; 3], [f32; 4])>,
+    /// The index, final position and final rotation of each body that is not static.
+    pub poses: Vec<(usize, [f32; 3], [f32; 4])>,
     /// The distance of each cast's hit after the last step.
     pub hits: Vec<Option<f32>>,
 }
@@ -110,7 +128,7 @@ fn memory(field: &str) -> Option<f64> {
     Some(line.trim().strip_suffix("kB")?.trim().parse::<f64>().ok()? * 1024.0)
 }
 
-/// A runner's `main`. `build` gets the scene, the threads and any further argument.
+/// A runner's `main`. `build` gets the scene, the threads and the variant.
 pub fn serve(build: impl Fn(&Scene, usize, &str) -> Box<dyn Engine> + Sync) {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let [name, threads, variant] = &arguments[..] else { panic!("run this through cairn_bench") };
@@ -122,20 +140,32 @@ pub fn serve(build: impl Fn(&Scene, usize, &str) -> Box<dyn Engine> + Sync) {
     let (scene, casts, mut report) = ((benchmark.scene)(), benchmark.casts(), Report::default());
     let before = memory("VmRSS:");
     let mut engine = build(&scene, threads.parse().expect("a count of threads"), variant);
-    let warm_up: Vec<_> = (0..benchmark.warm_up).map(|_| milliseconds(engine.step())).collect();
+    let mut steps = 0;
+    let mut step = |engine: &mut dyn Engine| {
+        scene.waves_at(steps).for_each(|wave| engine.apply(wave));
+        engine.step();
+        steps += 1;
+    };
+    let warm_up: Vec<_> =
+        (0..benchmark.warm_up).map(|_| milliseconds(timed(|| step(&mut *engine)))).collect();
     println!();
 
     for line in std::io::stdin().lock().lines() {
         for _ in 0..line.expect("a line").parse().expect("a count of steps") {
             report.hits.clear();
-            let time = engine.step() + timed(|| engine.cast(&casts, &mut report.hits));
+            let time = timed(|| {
+                step(&mut *engine);
+                engine.cast(&casts, &mut report.hits);
+            });
             report.steps.push(milliseconds(time));
             if report.steps.len() == 1 {
                 continue;
             }
-            let Breakdown { stages, contacts, helper } = engine.breakdown();
+            let Breakdown { stages, contacts, awake, sweeps, helper } = engine.breakdown();
             report.helper += milliseconds(helper);
             report.contacts += contacts as f64;
+            report.awake = report.awake.max(awake);
+            report.sweeps += f64::from(sweeps);
             report.stages.resize(stages.len(), Default::default());
             for ((name, time), sum) in stages.into_iter().zip(&mut report.stages) {
                 *sum = (name.into(), sum.1 + milliseconds(time));
@@ -146,14 +176,17 @@ pub fn serve(build: impl Fn(&Scene, usize, &str) -> Box<dyn Engine> + Sync) {
 
     let count = (report.steps.len() - 1) as f64;
     report.contacts /= count;
+    report.sweeps /= count;
     report.helper /= count;
     report.stages.iter_mut().for_each(|stage| stage.1 /= count);
     report.first = milliseconds(engine.spawning()) + warm_up.first().unwrap_or(&report.steps[0]);
     report.memory = memory("VmHWM:").zip(before).map(|(peak, before)| peak - before);
-    report.poses = (0..scene.bodies.len())
-        .map(|body| engine.pose(body))
-        .map(|pose| (pose.position.to_array(), pose.rotation.to_array()))
-        .collect();
+    for (index, body) in scene.after(steps).bodies.iter().enumerate() {
+        if body.kind != BodyKind::Static {
+            let Pose { position, rotation } = engine.pose(index);
+            report.poses.push((index, position.to_array(), rotation.to_array()));
+        }
+    }
     report.clear = engine.clear().map(milliseconds);
     println!("{}", serde_json::to_string(&report).expect("plain data"));
 }

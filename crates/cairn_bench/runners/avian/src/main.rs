@@ -1,4 +1,7 @@
 //! The runner for Avian, at its default settings.
+//!
+//! Avian's joints have no friction and its ball joints no motor, so of a joint's tone it gets only
+//! the spring of a knee.
 
 #[path = "../../in_bevy.rs"]
 mod in_bevy;
@@ -6,24 +9,27 @@ mod in_bevy;
 use std::time::Duration;
 
 use avian3d::prelude::*;
-use bench_protocol::{Cast, Engine, REACH, timed};
-use bevy::app::{TaskPoolOptions, TaskPoolThreadAssignmentPolicy};
-use bevy::ecs::schedule::SingleThreadedExecutor;
+use bench_protocol::{Cast, Engine, REACH, WITHOUT_PHYSICS, timed};
 use bevy::prelude::*;
-use bevy::time::TimeUpdateStrategy;
 use cairn_audit::Edit;
-use cairn_scenes::{BodyKind, Geometry, JointKind, Pose, Scene};
+use cairn_scenes::{BodyKind, Geometry, JointKind, Pose, Scene, Shake, Tone, Wave};
+use in_bevy::transform;
 
 fn main() {
-    bench_protocol::serve(|scene, threads, _| Box::new(Avian::new(scene, threads)));
+    bench_protocol::serve(|scene, threads, variant| match variant {
+        WITHOUT_PHYSICS => Box::new(in_bevy::WithoutPhysics::new(scene, threads)),
+        _ => Box::new(Avian::new(scene, threads)),
+    });
 }
 
 struct Avian {
     app: App,
     bodies: Vec<Entity>,
-    /// Each joint, with the indices of its bodies.
-    joints: Vec<(Entity, [usize; 2])>,
-    /// The time that spawning the bodies took.
+    /// Each joint, with its bodies.
+    joints: Vec<(Entity, [Entity; 2])>,
+    shakes: Vec<(Entity, Shake)>,
+    sleeping: bool,
+    /// The time that spawning the scene took.
     spawning: Duration,
 }
 
@@ -42,7 +48,12 @@ fn collider(geometry: &Geometry) -> Collider {
             mesh.triangles.clone(),
             TrimeshFlags::FIX_INTERNAL_EDGES,
         ),
-        Geometry::Compound(_) => unreachable!("no benchmark has a compound"),
+        Geometry::Compound(ref parts) => Collider::compound(
+            parts
+                .iter()
+                .map(|(at, part)| (Vec3::from(at.position), at.rotation, collider(part)))
+                .collect(),
+        ),
     }
 }
 
@@ -70,80 +81,100 @@ fn spawn_joint(
             let rope = DistanceJoint::new(a, b).with_limits(0.0, scene.joint_length(joint));
             world.spawn(rope.with_local_anchor1(anchor1).with_local_anchor2(anchor2))
         }
+        JointKind::Socket { swing, twist } => {
+            // Avian centres the swing cone on an axis at right angles to its twist axis.
+            let turn = Quat::from_rotation_arc(Vec3::Y.any_orthonormal_vector(), Vec3::X);
+            let socket = SphericalJoint::new(a, b)
+                .with_local_frame1(first * Isometry3d::from(turn))
+                .with_local_frame2(second * Isometry3d::from(turn))
+                .with_swing_limits(-swing, swing)
+                .with_twist_limits(-twist, twist);
+            world.spawn((socket, JointCollisionDisabled))
+        }
+        JointKind::Knee(max) => {
+            let mut knee = RevoluteJoint::new(a, b)
+                .with_hinge_axis(Vec3::X)
+                .with_local_frame1(first)
+                .with_local_frame2(second)
+                .with_angle_limits(0.0, max);
+            if let Some(Tone { rest, spring, .. }) = joint.tone {
+                let (frequency, damping_ratio) = (spring.frequency, spring.damping_ratio);
+                let motor =
+                    AngularMotor::new(MotorModel::SpringDamper { frequency, damping_ratio });
+                knee = knee.with_motor(motor.with_target_position(rest));
+            }
+            world.spawn((knee, JointCollisionDisabled))
+        }
         kind => unreachable!("none of Avian's benchmarks has {kind:?}"),
     }
     .id()
 }
 
-fn transform(pose: Pose) -> Transform {
-    Transform::from_translation(pose.position.into()).with_rotation(pose.rotation)
-}
-
 impl Avian {
     fn new(scene: &Scene, threads: usize) -> Self {
-        let mut options = TaskPoolOptions::default();
-        options.compute = TaskPoolThreadAssignmentPolicy {
-            min_threads: threads,
-            max_threads: threads,
-            ..options.compute
-        };
-        let mut app = App::new();
-        app.add_plugins((
-            MinimalPlugins.set(TaskPoolPlugin { task_pool_options: options }),
-            TransformPlugin,
-            PhysicsPlugins::default(),
-        ))
-        .insert_resource(Gravity(scene.gravity))
-        .insert_resource(Time::<Fixed>::from_hz(scene.rate))
-        .insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
-        if threads == 1 {
-            app.edit_schedule(FixedPostUpdate, |schedule| {
-                _ = schedule.set_executor(SingleThreadedExecutor::new())
-            });
-        }
-        in_bevy::add_stopwatch(&mut app, PhysicsSystems::First, PhysicsSystems::Last);
-        app.finish();
-        app.cleanup();
-        app.update();
+        let app = in_bevy::app(scene, threads, |app| {
+            app.add_plugins(PhysicsPlugins::default()).insert_resource(Gravity(scene.gravity));
+        });
+        let (bodies, joints, shakes, spawning) = default();
+        let mut avian = Self { app, bodies, joints, shakes, sleeping: scene.sleeping, spawning };
+        avian.spawning = timed(|| avian.add(scene));
+        avian
+    }
 
-        let spawn = |(body, collider): (&cairn_scenes::Body, Collider)| {
+    fn add(&mut self, scene: &Scene) {
+        let (world, first) = (self.app.world_mut(), self.bodies.len());
+        for (body, collider) in scene.bodies.iter().zip(scene.shared(collider)) {
             let kind = match body.kind {
                 BodyKind::Dynamic => RigidBody::Dynamic,
                 BodyKind::Kinematic => RigidBody::Kinematic,
                 BodyKind::Static => RigidBody::Static,
             };
-            let surface = (Friction::new(scene.friction), Restitution::new(scene.restitution));
-            let layers = if body.collides { default() } else { CollisionLayers::NONE };
-            let mut entity = app.world_mut().spawn((
+            let layers = body.layers();
+            let mut entity = world.spawn((
                 kind,
                 collider,
                 transform(body.pose),
                 LinearVelocity(body.velocity),
-                surface,
-                layers,
+                AngularVelocity(body.spin),
+                Friction::new(scene.friction),
+                Restitution::new(scene.restitution),
+                ColliderDensity(scene.density),
+                CollisionLayers::from_bits(layers.memberships, layers.filters),
             ));
             if let Some(mass) = body.mass {
                 entity.insert(Mass(mass));
             }
-            if body.sleeping_disabled || !scene.sleeping {
+            if body.sleeping_disabled || !self.sleeping {
                 entity.insert(SleepingDisabled);
             }
-            entity.id()
-        };
-        let mut bodies = Vec::new();
-        let spawning =
-            timed(|| bodies.extend(scene.bodies.iter().zip(scene.shared(collider)).map(spawn)));
-        let join = |joint: &cairn_scenes::Joint| {
-            (spawn_joint(app.world_mut(), scene, joint, &bodies), joint.bodies)
-        };
-        let joints = scene.joints.iter().map(join).collect();
-        Self { app, bodies, joints, spawning }
+            self.shakes.extend(body.shake.map(|shake| (entity.id(), shake)));
+            self.bodies.push(entity.id());
+        }
+        let bodies = &self.bodies[first..];
+        self.joints.extend(scene.joints.iter().map(|joint| {
+            (spawn_joint(world, scene, joint, bodies), joint.bodies.map(|body| bodies[body]))
+        }));
     }
 }
 
 impl Engine for Avian {
-    fn step(&mut self) -> Duration {
-        in_bevy::step(&mut self.app)
+    fn step(&mut self) {
+        let world = self.app.world_mut();
+        for &(body, shake) in &self.shakes {
+            let time = world.resource::<Time<Fixed>>();
+            let velocity = shake.at(time.elapsed_secs(), time.timestep().as_secs_f32());
+            if let Ok(mut body) = world.get_entity_mut(body) {
+                body.insert((LinearVelocity(velocity.linear), AngularVelocity(velocity.angular)));
+            }
+        }
+        self.app.update();
+    }
+
+    fn apply(&mut self, wave: &Wave) {
+        let joints = self.joints.drain(wave.removed_joints.clone());
+        in_bevy::despawn(&mut self.app, joints.map(|joint| joint.0));
+        in_bevy::despawn(&mut self.app, self.bodies.drain(wave.removed_bodies.clone()));
+        self.add(&wave.added);
     }
 
     fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>) {
@@ -163,7 +194,9 @@ impl Engine for Avian {
             }
             Edit::SetMass(body, mass) => _ = world.entity_mut(bodies[body]).insert(Mass(mass)),
             Edit::Remove(body) => {
-                for (joint, _) in self.joints.extract_if(.., |joint| joint.1.contains(&body)) {
+                for (joint, _) in
+                    self.joints.extract_if(.., |joint| joint.1.contains(&bodies[body]))
+                {
                     world.despawn(joint);
                 }
                 world.despawn(bodies[body]);

@@ -1,5 +1,7 @@
-//! The runner for Cairn, as the engine alone or through the plugin, at the settings of the accuracy
-//! tests.
+//! The runner for Cairn, as the engine alone or through the plugin.
+//!
+//! Both have the default settings, with the scene's gravity and sleeping. The plugin's budget is
+//! deterministic, since the default one would cut refinement in a step that takes over 8 ms.
 
 /// The examples' scene setup. It is included as a file, since its package turns on parts of Bevy
 /// that take long to build.
@@ -9,47 +11,56 @@ mod examples;
 #[path = "../../in_bevy.rs"]
 mod in_bevy;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use bench_protocol::{Breakdown, Cast, Engine, REACH, timed};
-use bevy::ecs::schedule::SingleThreadedExecutor;
+use bench_protocol::{BARE, Breakdown, Cast, Engine, REACH, WITHOUT_PHYSICS};
 use bevy::prelude::*;
 use bevy_cairn::prelude::*;
 use cairn_audit::Edit;
-use cairn_physics::{BodyId, Pose, Probe, Shape, Threads};
+use cairn_physics::{Pose, Probe, Shape, StepStats, Threads};
+use cairn_scenes::{Run, Wave};
 
 fn main() {
-    bench_protocol::serve(|scene, threads, variant| {
-        if variant == "bare" {
-            let (mut world, bodies) = scene.world().expect("a valid scene");
-            world.set_executor(Threads(threads));
-            return Box::new(Bare { world, bodies, dt: scene.rate.recip() as f32 });
+    bench_protocol::serve(|scene, threads, variant| match variant {
+        WITHOUT_PHYSICS => Box::new(in_bevy::WithoutPhysics::new(scene, threads)),
+        BARE => {
+            let mut run = Run::new(scene);
+            run.world.set_executor(Threads(threads));
+            Box::new(Bare(run))
         }
-        let mut app = examples::headless_app(scene.rate, threads);
-        app.world_mut().resource_mut::<SolverConfig>().max_threads = Some(threads);
-        if threads == 1 {
-            app.edit_schedule(FixedPostUpdate, |schedule| {
-                _ = schedule.set_executor(SingleThreadedExecutor::new())
+        _ => {
+            let mut app = in_bevy::app(scene, threads, |app| {
+                app.add_plugins((PhysicsPlugins::default(), examples::drive_scenes))
+                    .insert_resource(PhysicsBudget::deterministic());
+                app.world_mut().resource_mut::<SolverConfig>().max_threads = Some(threads);
             });
+            let start = Instant::now();
+            let spawned = examples::spawn_scene(app.world_mut(), scene);
+            Box::new(WithPlugin { spawning: start.elapsed(), app, spawned })
         }
-        in_bevy::add_stopwatch(&mut app, PhysicsSystems::First, PhysicsSystems::Last);
-        let mut bodies = Vec::new();
-        let spawning = timed(|| bodies = examples::spawn_scene(app.world_mut(), scene).bodies);
-        Box::new(WithPlugin { app, bodies, spawning })
     });
 }
 
-/// Cairn's engine without Bevy.
-struct Bare {
-    world: cairn_physics::World,
-    bodies: Vec<BodyId>,
-    dt: f32,
+fn breakdown(stats: &StepStats, stages: Vec<(&'static str, Duration)>) -> Breakdown {
+    Breakdown {
+        stages,
+        contacts: stats.active_contacts,
+        awake: stats.awake_bodies,
+        sweeps: stats.sweeps,
+        helper: stats.helper_time,
+    }
 }
 
+/// Cairn's engine without Bevy.
+struct Bare(Run);
+
 impl Engine for Bare {
-    fn step(&mut self) -> Duration {
-        timed(|| self.world.step(self.dt).expect("a valid timestep"))
+    fn step(&mut self) {
+        self.0.step();
     }
+
+    /// A `Run` applies its scene's waves itself.
+    fn apply(&mut self, _: &Wave) {}
 
     fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>) {
         hits.extend(casts.iter().map(|&Cast { origin, direction, radius }| {
@@ -58,35 +69,38 @@ impl Engine for Bare {
                 || Probe::ray(origin, direction),
                 |ball| Probe::sweep(ball, Pose::at(origin), direction),
             );
-            self.world.probe(&probe.within(REACH), |_| true).map(|(_, hit)| hit.distance)
+            self.0.world.probe(&probe.within(REACH), |_| true).map(|(_, hit)| hit.distance)
         }));
     }
 
     fn pose(&self, body: usize) -> Pose {
-        self.world.body(self.bodies[body]).expect("a body").pose()
+        self.0.body(body).pose()
     }
 
     fn edit(&mut self, edit: Edit) {
-        edit.apply(&mut self.world, &self.bodies);
+        edit.apply(&mut self.0.world, &self.0.bodies);
     }
 
     fn breakdown(&self) -> Breakdown {
-        let stats = self.world.stats();
-        let stages = stats.times.named().collect();
-        Breakdown { stages, contacts: stats.active_contacts, helper: stats.helper_time }
+        let stats = self.0.world.stats();
+        breakdown(stats, stats.times.named().collect())
     }
 }
 
 /// Cairn through the Bevy plugin.
 struct WithPlugin {
     app: App,
-    bodies: Vec<Entity>,
+    spawned: examples::Spawned,
     spawning: Duration,
 }
 
 impl Engine for WithPlugin {
-    fn step(&mut self) -> Duration {
-        in_bevy::step(&mut self.app)
+    fn step(&mut self) {
+        self.app.update();
+    }
+
+    fn apply(&mut self, wave: &Wave) {
+        self.spawned.apply(self.app.world_mut(), wave);
     }
 
     fn cast(&mut self, casts: &[Cast], hits: &mut Vec<Option<f32>>) {
@@ -94,17 +108,16 @@ impl Engine for WithPlugin {
     }
 
     fn pose(&self, body: usize) -> Pose {
-        in_bevy::pose(&self.app, self.bodies[body])
+        in_bevy::pose(&self.app, self.spawned.bodies[body])
     }
 
     fn edit(&mut self, edit: Edit) {
-        examples::edit_body(self.app.world_mut(), &self.bodies, edit);
+        examples::edit_body(self.app.world_mut(), &self.spawned.bodies, edit);
     }
 
     fn breakdown(&self) -> Breakdown {
         let stats = self.app.world().resource::<SolverStats>();
-        let stages = stats.stages().collect();
-        Breakdown { stages, contacts: stats.active_contacts, helper: stats.helper_time }
+        breakdown(stats, stats.stages().collect())
     }
 
     fn spawning(&self) -> Duration {
@@ -112,6 +125,6 @@ impl Engine for WithPlugin {
     }
 
     fn clear(&mut self) -> Option<Duration> {
-        in_bevy::clear(&mut self.app, &self.bodies)
+        in_bevy::clear(&mut self.app, &self.spawned.bodies)
     }
 }
