@@ -16,7 +16,7 @@ pub(crate) use dynamic::DynamicTree;
 use glam::{BVec4A, Vec4};
 use smallvec::SmallVec;
 
-use crate::math::{Aabb, Aabb4, TreeQuery};
+use crate::math::{Aabb, Aabb4, TreeQuery, set_bits};
 use crate::simd::prefetch;
 
 /// A four-way bounding-volume hierarchy.
@@ -105,6 +105,33 @@ impl Bvh4 {
             }
         }
         ControlFlow::Continue(())
+    }
+
+    /// Calls `visit` with the index of each leaf whose box costs at most `limit`. The search is
+    /// breadth first, so that the nodes of one level are fetched from memory together.
+    #[inline]
+    pub fn visit_within(
+        &self,
+        tree_query: &impl TreeQuery,
+        limit: f32,
+        mut visit: impl FnMut(usize),
+    ) {
+        let (mut queue, mut next) = (SmallVec::<[u32; 128]>::from_slice(&[0]), 0);
+        while let Some(&index) = queue.get(next) {
+            let Node { boxes, children } = &self.nodes[index as usize];
+            for lane in set_bits(tree_query.costs(boxes).cmple(Vec4::splat(limit)).bitmask()) {
+                let child = children[lane % 4];
+                match child.leaf() {
+                    Some(leaf) if child != Child::NONE => visit(leaf),
+                    Some(_) => {}
+                    None => {
+                        prefetch(self.nodes.as_ptr().wrapping_add(child.0 as usize));
+                        queue.push(child.0);
+                    }
+                }
+            }
+            next += 1;
+        }
     }
 
     /// Calls `visit` with the index of each leaf whose box costs at most `limit`, cheaper branches

@@ -9,7 +9,9 @@
 
 use std::ops::ControlFlow;
 
-use super::crowd::{Crowds, NearProxy, overlap_deeply};
+use rustc_hash::FxHashSet;
+
+use super::crowd::{Crowds, overlap_deeply};
 use super::forest::Forest;
 use super::{Pairs, Proxy};
 use crate::BodyKind;
@@ -56,7 +58,9 @@ struct Block {
     /// The new pairs.
     found: Vec<[Slot<Proxy>; 2]>,
     /// The proxies near the one that is being looked up.
-    near: Vec<NearProxy>,
+    near: Vec<Slot<Proxy>>,
+    /// The proxies with which it has pairs already.
+    known: FxHashSet<Slot<Proxy>>,
     /// The proxies that must wait in a crowd.
     crowded: Vec<Slot<Proxy>>,
     /// The proxies that are members of a crowd: those that wait, and the released ones that have
@@ -75,18 +79,17 @@ impl Block {
         pairs: &Pairs,
         is_excluded: impl Fn([Slot<Body>; 2]) -> bool,
     ) {
-        let near = &mut self.near;
+        let Self { near, known, .. } = self;
+        if near.is_empty() {
+            return;
+        }
+        known.clear();
+        known.extend(pairs.of(slot).iter().map(|neighbour| neighbour.proxy));
+        near.retain(|other| !known.contains(other));
         // Sorting makes the result independent of the shape of the trees, which a stored world
         // leaves out.
-        near.sort_unstable_by_key(|(other, _)| other.index());
-        for known in pairs.of(slot) {
-            if let Ok(i) =
-                near.binary_search_by_key(&known.proxy.index(), |(other, _)| other.index())
-            {
-                near[i].1 = true;
-            }
-        }
-        for (other, _) in near.drain(..).filter(|&(_, known)| !known) {
+        near.sort_unstable_by_key(|other| other.index());
+        for other in near.drain(..) {
             // The order within a pair must not depend on which of the two has moved.
             let mut pair = [other, slot];
             pair.sort_unstable_by_key(|slot| slot.index());
@@ -246,12 +249,10 @@ impl BroadPhase {
         };
         let (capacity, mut overlaps, mut counted) = (Crowds::capacity(proxy), 0, 0);
         let count_overlaps = |other| {
-            near.extend(must_report(&other).then_some((other, false)));
+            near.extend(must_report(&other).then_some(other));
             if is_first_pass && near.len() > capacity {
-                let older =
-                    near[counted..].iter().filter(|(other, _)| other.index() < slot.index());
-                overlaps +=
-                    older.filter(|&&(other, _)| overlap_deeply(proxy, &proxies[other])).count();
+                let older = near[counted..].iter().filter(|other| other.index() < slot.index());
+                overlaps += older.filter(|&&other| overlap_deeply(proxy, &proxies[other])).count();
                 counted = near.len();
             }
             if overlaps > capacity { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -268,11 +269,11 @@ impl BroadPhase {
         }
         if proxy.kind != BodyKind::Static {
             _ = self.static_tree.visit_overlapping(&proxy.bounds, |other| {
-                near.extend(must_report(&other).then_some((other, false)));
+                near.extend(must_report(&other).then_some(other));
                 ControlFlow::Continue(())
             });
         }
-        near.extend(self.unbounded.iter().copied().filter(must_report).map(|other| (other, false)));
+        near.extend(self.unbounded.iter().copied().filter(must_report));
     }
 
     /// Visits the proxies of dynamic and kinematic bodies whose fat bounds overlap `bounds`.

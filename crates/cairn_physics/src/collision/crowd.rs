@@ -22,9 +22,6 @@ const DEEP_OVERLAP_DISTANCE: f32 = 0.75;
 /// The length of a [`tie_break_offset`], as a fraction of the thinner proxy's width.
 const TIE_BREAK_DISTANCE: f32 = 1e-3;
 
-/// A proxy near the one that is being looked up, and whether the two are a pair already.
-pub(super) type NearProxy = (Slot<Proxy>, bool);
-
 /// The proxies that belong to a crowd.
 #[derive(Clone, Default)]
 pub(crate) struct Crowds {
@@ -46,16 +43,16 @@ impl Crowds {
         &self,
         slot: Slot<Proxy>,
         proxies: &Pool<Proxy>,
-        near: &mut Vec<NearProxy>,
+        near: &mut Vec<Slot<Proxy>>,
     ) -> bool {
         let (proxy, was_member) = (&proxies[slot], self.members.contains(slot));
         let is_waiting_alike =
             |other| self.waiting.contains(other) && are_alike(proxy, &proxies[other]);
-        let is_member = near.iter().any(|&(other, _)| {
+        let is_member = near.iter().any(|&other| {
             is_waiting_alike(other) && (was_member || overlap_deeply(proxy, &proxies[other]))
         });
         if is_member {
-            near.retain(|&(other, _)| !is_waiting_alike(other));
+            near.retain(|&other| !is_waiting_alike(other));
         }
         is_member
     }

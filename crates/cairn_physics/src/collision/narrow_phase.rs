@@ -25,7 +25,7 @@ use crate::math::{Placement, best_by};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
 use crate::shape::{Convex, Geometry};
-use crate::simd::prefetch;
+use crate::simd::{PREFETCH_DISTANCE, prefetch};
 use crate::tuning::MAX_MANIFOLD_DRIFT;
 use crate::{BodyKind, MaterialIndices};
 
@@ -116,16 +116,20 @@ impl NarrowPhase {
             tables.zip(&mut self.blocks).enumerate(),
             |(index, ((pairs, manifolds), block))| {
                 block.changes.clear();
-                // The first pass prefetches the manifolds that the second one needs.
-                let mut due = ArrayVec::<_, BLOCK_SIZE>::new();
-                for (i, slot) in members.iter_chunk(index * BLOCK_SIZE, BLOCK_SIZE) {
-                    if block.is_due(slot, &mut pairs[i], &input) {
-                        pairs[i].kernel.inspect(|_| prefetch(&manifolds[i]));
-                        due.push((i, slot));
+                let awake = members.iter_chunk(index * BLOCK_SIZE, BLOCK_SIZE);
+                let mut due: ArrayVec<_, BLOCK_SIZE> = awake.map(|(_, slot)| slot).collect();
+                block.keep_due(&mut due, pairs, &input);
+                for (i, &slot) in due.iter().enumerate() {
+                    if let Some(next) = due.get(i + PREFETCH_DISTANCE).map(|&next| offset(next)) {
+                        pairs[next].proxies.iter().for_each(|&it| prefetch(&input.proxies[it]));
+                        prefetch(&manifolds[if pairs[next].kernel.is_some() { next } else { 0 }]);
                     }
-                }
-                for (i, slot) in due {
-                    block.examine(slot, &mut pairs[i], &mut manifolds[i], &input);
+                    block.examine(
+                        slot,
+                        &mut pairs[offset(slot)],
+                        &mut manifolds[offset(slot)],
+                        &input,
+                    );
                 }
             },
         );
@@ -156,7 +160,37 @@ impl NarrowPhase {
     }
 }
 
+/// The index of a pair in its block.
+#[inline(always)]
+fn offset(slot: Slot<Pair>) -> usize {
+    slot.index() % BLOCK_SIZE
+}
+
 impl Block {
+    /// Keeps those of the `slots` whose pairs must be examined again.
+    #[inline]
+    fn keep_due(
+        &mut self,
+        slots: &mut ArrayVec<Slot<Pair>, BLOCK_SIZE>,
+        pairs: &mut [Pair],
+        input: &NarrowPhaseInput,
+    ) {
+        let mut count = 0;
+        for i in 0..slots.len() {
+            if let Some(&next) = slots.get(i + 2 * PREFETCH_DISTANCE) {
+                pairs[offset(next)]
+                    .proxies
+                    .iter()
+                    .for_each(|&it| input.proxies[it].prefetch_motion());
+            }
+            // The answer is as good as random, so no branch depends on it.
+            let slot = slots[i];
+            slots[count] = slot;
+            count += usize::from(self.is_due(slot, &mut pairs[offset(slot)], input));
+        }
+        slots.truncate(count);
+    }
+
     /// Whether a pair must be examined again. Also records a pair that has separated, has fallen
     /// asleep or needs its hook.
     #[inline]

@@ -13,6 +13,7 @@ use crate::collider::Collider;
 use crate::math::{Aabb, Pose, Twist, WorldAabb, WorldPoint, large_rotation_by, max, min};
 use crate::pool::Slot;
 use crate::shape::{Geometry, Mesh};
+use crate::simd::prefetch;
 use crate::tuning::{AABB_LOOKAHEAD_STEPS, AABB_MARGIN, CONTACT_MARGIN};
 use crate::{BodyKind, Layers, Role, Settings};
 
@@ -61,10 +62,10 @@ const MAX_SPARE_MARGINS: f32 = 4.0;
 #[derive(Clone, Debug, Default)]
 #[repr(C, align(64))]
 pub(crate) struct Proxy {
-    /// The fat bounds, which hold the proxy throughout the coming step and usually for several.
-    pub bounds: WorldAabb,
     /// The body's linear and angular velocity.
     pub velocity: Twist,
+    /// The fat bounds, which hold the proxy throughout the coming step and usually for several.
+    pub bounds: WorldAabb,
     /// The rotation of the geometry in the world.
     pub rotation: Quat,
     /// The body's centre of mass. A static proxy uses its own origin, so that it does not depend on
@@ -106,7 +107,22 @@ pub(crate) struct Proxy {
     pub local_pose: Pose,
 }
 
+/// A proxy's predicted motion over a step, as a straight line and a bound on what that leaves out.
+#[derive(Clone, Copy)]
+pub(crate) struct PredictedPath {
+    /// The displacement, in world axes.
+    pub linear: Vec3A,
+    /// The farthest that rotation takes the surface from that displacement, in metres.
+    pub angular: f32,
+}
+
 impl Proxy {
+    /// Starts to bring the fields that every pair reads into the cache.
+    #[inline(always)]
+    pub fn prefetch_motion(&self) {
+        prefetch(std::ptr::from_ref(self).cast::<[u8; std::mem::offset_of!(Self, size)]>());
+    }
+
     #[inline]
     pub fn is_unbounded(&self) -> bool {
         self.unbounded
@@ -189,9 +205,8 @@ impl Proxy {
         if self.kind == BodyKind::Static || self.is_unbounded() {
             return Some(WorldAabb::around(self.center, tight));
         }
-        let path = self.velocity.linear * prediction.dt;
-        let needed =
-            tight.swept(path).grown(self.angular_motion(prediction) + prediction.margin(self.size));
+        let PredictedPath { linear: path, angular } = self.predicted_path(prediction);
+        let needed = tight.swept(path).grown(angular + prediction.margin(self.size));
         let slack = AABB_MARGIN * self.size;
         // The lookahead is capped at the size, or a very fast shape's box would pair it with half
         // the world.
@@ -224,20 +239,19 @@ impl Proxy {
     /// how far it deviated from the prediction.
     #[inline]
     pub fn record_predicted_step(&mut self, body: &Body, prediction: Prediction) {
-        let (predicted, spin, limit) =
-            (self.velocity * prediction.dt, self.spin_speed, MAX_DEVIATION * self.size);
+        let (predicted, spin) = (self.predicted_path(prediction), self.velocity.angular);
         self.record_step(body);
-        // Contacts assume that rotation moves a surface in straight lines, which a fast spin does
-        // not.
-        let spins_fast = max(spin, self.spin_speed) * prediction.dt > limit;
-        // An impact late in the step shows only in the velocity.
-        let heading = self.velocity * prediction.dt;
-        let [so_far, to_come] = [self.last_displacement, heading.linear]
-            .map(|path| path.distance_squared(predicted.linear));
         if self.kind == BodyKind::Dynamic {
+            // An impact late in the step shows only in the velocity.
+            let heading = self.predicted_path(prediction);
+            let [so_far, to_come] = [self.last_travel(), heading.linear]
+                .map(|path| path.distance_squared(predicted.linear));
             let shift = max(so_far, to_come).sqrt();
-            self.deviation = shift + heading.angular.distance(predicted.angular) * self.max_extent;
-            self.is_deflected = shift > limit || spins_fast;
+            let turn = self.velocity.angular.distance(spin) * prediction.dt;
+            self.deviation = shift + turn * self.max_extent;
+            // Contacts assume that a surface moves in straight lines, which a fast spin does not.
+            let rotation = max(predicted.angular, heading.angular);
+            self.is_deflected = max(shift, rotation) > MAX_DEVIATION * self.size;
         }
     }
 
@@ -262,7 +276,7 @@ impl Proxy {
     #[inline]
     pub fn is_fast(&self, is_interval: bool) -> bool {
         let far = if is_interval { MAX_DEVIATION * self.size } else { self.size };
-        self.kind == BodyKind::Dynamic && self.last_displacement.length_squared() > far * far
+        self.kind == BodyKind::Dynamic && self.last_travel().length_squared() > far * far
     }
 
     /// Whether this proxy is dynamic, and `other` is kinematic and rotates too fast for their
@@ -340,7 +354,33 @@ impl Proxy {
         large_rotation_by(self.velocity.angular * time)
     }
 
-    /// The farthest that rotation moves the surface in a step, in metres.
+    /// The path of the proxy's origin or of the centre of mass, whichever the surface keeps nearer
+    /// to. A part far out on a long body swings fast about the centre, and yet goes nearly straight.
+    #[inline]
+    pub fn predicted_path(&self, prediction: Prediction) -> PredictedPath {
+        let (shift, about_center) =
+            (self.velocity * prediction.dt, self.angular_motion(prediction));
+        if self.arm != Vec3A::ZERO {
+            // An arc of the angle θ leaves its tangent by at most θ²/2 radii.
+            let (angle, offset) = (shift.angular.length(), self.arm.length());
+            let angular = angle * max(self.max_extent - offset, 0.0) + 0.5 * angle * angle * offset;
+            if angular < about_center {
+                return PredictedPath { linear: shift.at(self.arm), angular };
+            }
+        }
+        PredictedPath { linear: shift.linear, angular: about_center }
+    }
+
+    /// How far the proxy's origin moved in the last step.
+    #[inline]
+    fn last_travel(&self) -> Vec3A {
+        match self.arm == Vec3A::ZERO {
+            true => self.last_displacement,
+            false => self.last_displacement + self.arm - self.last_rotation.conjugate() * self.arm,
+        }
+    }
+
+    /// The farthest that rotation about the centre of mass moves the surface in a step, in metres.
     #[inline]
     pub fn angular_motion(&self, prediction: Prediction) -> f32 {
         min(self.spin_speed * prediction.dt, 2.0 * self.max_extent)

@@ -110,7 +110,8 @@ impl<'a> PairMotion<'a> {
     #[inline]
     pub fn new(proxies @ [a, b]: [&'a Proxy; 2], prediction: Prediction) -> Self {
         let (size, skin) = (min(a.size, b.size), a.skin + b.skin);
-        let angular_motion = a.angular_motion(prediction) + b.angular_motion(prediction);
+        let paths = [a.predicted_path(prediction), b.predicted_path(prediction)];
+        let angular_motion = paths[0].angular + paths[1].angular;
         let first_pose = a.pose_about(b.center);
         Self {
             proxies,
@@ -118,7 +119,7 @@ impl<'a> PairMotion<'a> {
             prediction,
             size,
             placement: Placement::between(&first_pose, &b.pose()),
-            path: a.rotation.conjugate() * (b.velocity.linear - a.velocity.linear) * prediction.dt,
+            path: a.rotation.conjugate() * (paths[1].linear - paths[0].linear),
             angular_motion,
             skin,
             base_range: prediction.margin(size) + angular_motion + skin,
@@ -137,7 +138,7 @@ impl<'a> PairMotion<'a> {
             a.velocity.angular.length() * prediction.dt,
         );
         // How far the path may curve away from a straight line in the rotating frame, in metres.
-        let bend = 0.5 * frame_angle * (motion.path.length() + path.length());
+        let bend = 0.5 * frame_angle * (motion.path_of_centers().length() + path.length());
         let mut angular_motion =
             b.velocity.angular.distance(a.velocity.angular) * prediction.dt * b.max_extent + bend;
         if angular_motion < motion.angular_motion {
@@ -168,6 +169,13 @@ impl<'a> PairMotion<'a> {
     pub fn retracted(&self, retreat: Vec3A) -> Self {
         let base_range = self.base_range + retreat.length();
         Self { placement: self.placement.translated(retreat), base_range, ..*self }
+    }
+
+    /// How far the second centre of mass moves relative to the first, in world axes.
+    #[inline]
+    fn path_of_centers(&self) -> Vec3A {
+        let [a, b] = self.proxies;
+        (b.velocity.linear - a.velocity.linear) * self.prediction.dt
     }
 
     /// The gap beyond which nothing can touch in this step.
@@ -255,37 +263,56 @@ impl<'a> PairMotion<'a> {
         }
     }
 
-    /// Finds when two rotating solids touch, by conservative advancement: no gap closes faster than
-    /// the linear and the angular motion together.
+    /// Finds when two rotating solids touch, by conservative advancement.
+    ///
+    /// No gap closes faster than the linear and the angular motion together. Also, the gap along
+    /// one normal is the least height of any point, so it would be concave in time if points went
+    /// straight. It therefore stays above its chord to the end of the step, but for their
+    /// acceleration. That bound is far tighter where a solid rolls or passes by.
     fn advance_rotating(
         &self,
         query: ConvexQuery,
         mut separation: Separation,
         frames: [&Placement; 2],
     ) -> Advancement {
-        let [a, b] = self.proxies;
-        let path = (b.velocity.linear - a.velocity.linear) * self.prediction.dt;
+        let ([a, b], path) = (self.proxies, self.path_of_centers());
         let angular_motion = (a.spin_speed + b.spin_speed) * self.prediction.dt;
-        let mut time = 0.0;
-        for step in 0..MAX_ADVANCEMENT_STEPS {
-            let [first, second] = self.poses_at(time);
-            if step > 0 {
-                let placement =
-                    frames[0].inverse_mul(&(Placement::between(&first, &second) * *frames[1]));
-                separation = ConvexQuery { placement, ..query }.separation(separation.normal);
-            }
-            let clearance = separation.gap - self.skin;
-            let closing = angular_motion
-                - (first.rotation * (frames[0].rotation * separation.normal)).dot(path);
+        let query_at = |[first, second]: [Pose; 2]| {
+            let placement = Placement::between(&first, &second) * *frames[1];
+            ConvexQuery { placement: frames[0].inverse_mul(&placement), ..query }
+        };
+        let (at_end, acceleration) = (query_at(self.poses_at(1.0)), self.max_acceleration());
+        let (mut time, mut rotation) = (0.0, a.rotation);
+        for _ in 0..MAX_ADVANCEMENT_STEPS {
+            let (clearance, left) = (separation.gap - self.skin, 1.0 - time);
             if clearance <= SWEEP_TOLERANCE * self.size {
                 return Advancement::MeetsAt(time);
             }
-            if closing * (1.0 - time) < clearance {
+            // Two bounds on how far the gap closes in the rest of the step.
+            let normal = rotation * (frames[0].rotation * separation.normal);
+            let by_speed = (angular_motion - normal.dot(path)) * left;
+            let by_chord = separation.gap - at_end.separation_along(separation.normal).gap
+                + 0.5 * acceleration * left * left;
+            let closing = min(by_chord, by_speed);
+            if closing < clearance {
                 return Advancement::Misses;
             }
-            time += clearance / closing;
+            time += left * clearance / closing;
+            let poses = self.poses_at(time);
+            (rotation, separation) =
+                (poses[0].rotation, query_at(poses).separation(separation.normal));
         }
         Advancement::Unknown
+    }
+
+    /// An upper bound on the acceleration of the second proxy's surface in the rotating frame of the
+    /// first, in metres per step squared.
+    fn max_acceleration(&self) -> f32 {
+        let ([a, b], travel) = (self.proxies, self.path_of_centers().length());
+        let [frame_angle, own_angle] =
+            [a, b].map(|it| it.velocity.angular.length() * self.prediction.dt);
+        let centrifugal = frame_angle * frame_angle * ((b.center - a.center).length() + travel);
+        centrifugal + 2.0 * frame_angle * travel + (frame_angle + own_angle).powi(2) * b.max_extent
     }
 
     /// The proxies' poses at the fraction `time` of the step, relative to where the second's centre
@@ -335,7 +362,8 @@ impl<'a> PairMotion<'a> {
             point.gap += max(0.0, closing) * seconds - self.skin;
         }
         patch.normal = to_first_frame * normal;
-        self.path * time + patch.normal * (patch.least_gap() + self.skin - gap_at_time)
+        to_first_frame * self.path_of_centers() * time
+            + patch.normal * (patch.least_gap() + self.skin - gap_at_time)
     }
 
     /// The largest gap at this instant that may still close within the step.

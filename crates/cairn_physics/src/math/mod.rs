@@ -7,6 +7,7 @@ mod portable;
 mod pose;
 mod tree_query;
 mod twist;
+mod vec3x4;
 mod world;
 
 pub(crate) use aabb::Aabb;
@@ -19,6 +20,7 @@ pub(crate) use tree_query::{Aabb4, MovableQuery, PointQuery, SupportQuery, Swept
 pub(crate) use twist::{
     MAX_HALF_ANGLE_SQUARED, TANGENT_SERIES, Twist, large_rotation_by, rotation_by, tangent_ratio,
 };
+pub(crate) use vec3x4::{Vec3x4, in_fours, index_of_highest, set_bits};
 pub(crate) use world::{Sector, WorldAabb};
 pub use world::{WorldPoint, WorldPose};
 

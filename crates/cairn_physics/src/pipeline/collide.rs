@@ -7,6 +7,7 @@ use super::pre_solve::PreSolve;
 use crate::collision::{NarrowPhase, NarrowPhaseInput, PairChange};
 use crate::parallel::Team;
 use crate::scene::Scene;
+use crate::simd::PREFETCH_DISTANCE;
 use crate::tuning::ITEMS_PER_THREAD;
 
 /// Updates the manifolds of the awake pairs. Of the scene it writes only `pairs`.
@@ -34,7 +35,9 @@ pub(crate) fn update_graph(
     // Sleeping pairs go first, so that an island that wakes below gets all its pairs back.
     let asleep = narrow_phase.changes().filter(|&(_, change)| change == PairChange::Asleep);
     asleep.for_each(|(pair, _)| scene.pairs.awake.remove(pair));
+    let mut ahead = narrow_phase.changes().skip(PREFETCH_DISTANCE);
     for (pair, change) in narrow_phase.changes() {
+        ahead.next().inspect(|&(next, _)| scene.pairs.prefetch(next));
         match change {
             PairChange::Asleep => {}
             PairChange::Separated => scene.remove_pair(pair),

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use glam::{Vec2, Vec3A};
+use glam::{Vec2, Vec3A, Vec4};
 
 use super::hull::Hull;
 use super::{Cuboid, Plane, Polyhedron, Triangle};
 use crate::limits::MAX_LENGTH;
-use crate::math::{Aabb, MinMax, Placement, best_by};
+use crate::math::{Aabb, MinMax, Placement};
 
 /// A convex solid in its own frame, around the origin. One with an axis stands along Y, and a cone
 /// has its tip at +Y. A capsule's `half_length` leaves out its caps.
@@ -69,21 +69,22 @@ impl Convex {
         }
     }
 
-    /// The flat face with the highest score, if the solid has any flat face.
+    /// The flat face that a point in homogeneous coordinates is highest above, if the solid has any
+    /// flat face. With a `w` of zero it is the face that is turned most towards that direction.
     #[inline]
-    pub fn best_face(&self, score: impl Fn(&Plane) -> f32) -> Option<Plane> {
-        let cap = |normal, offset| Plane { normal, offset };
-        let best = match *self {
+    pub fn best_face(&self, point: Vec4) -> Option<Plane> {
+        match *self {
             Self::Sphere { .. } | Self::Capsule { .. } | Self::HalfSpace => None,
-            Self::Cylinder { half_height, .. } => {
-                best_by([cap(Vec3A::Y, half_height), cap(Vec3A::NEG_Y, half_height)], score)
+            Self::Cylinder { half_height, .. } if point.y >= 0.0 => {
+                Some(Plane { normal: Vec3A::Y, offset: half_height })
             }
-            Self::Cone { half_height, .. } => best_by([cap(Vec3A::NEG_Y, half_height)], score),
-            Self::Cuboid(ref cuboid) => best_by(cuboid.planes(), score),
-            Self::Hull(ref hull) => best_by(hull.planes(), score),
-            Self::Triangle(ref triangle) => best_by(triangle.planes(), score),
-        };
-        best.map(|(plane, _)| plane)
+            Self::Cylinder { half_height, .. } | Self::Cone { half_height, .. } => {
+                Some(Plane { normal: Vec3A::NEG_Y, offset: half_height })
+            }
+            Self::Cuboid(ref cuboid) => Some(cuboid.plane(cuboid.best_face(point))),
+            Self::Hull(ref hull) => Some(hull.plane(hull.best_face(point))),
+            Self::Triangle(ref triangle) => Some(triangle.plane(triangle.best_face(point))),
+        }
     }
 
     /// Whether a point in the plane of a flat face lies on that face, within `tolerance`.

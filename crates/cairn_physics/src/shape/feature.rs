@@ -2,14 +2,14 @@
 //! finds one, in the solid's frame. The narrow phase clips two against each other to get contact
 //! points.
 
-use glam::Vec3A;
+use glam::{Vec3A, Vec4};
 use smallvec::SmallVec;
 
 use super::convex::radial;
 use super::hull_builder::COPLANARITY;
 use super::polyhedron::SQUARE_CORNERS;
-use super::{Convex, Cuboid, Polyhedron};
-use crate::math::{Norm, best_by};
+use super::{Convex, Cuboid, Plane4, Polyhedron};
+use crate::math::{Norm, Vec3x4, best_by, index_of_highest};
 
 /// The vertices of a convex polygon, a segment or a point, in order.
 pub(crate) type Polygon = SmallVec<[Vec3A; 20]>;
@@ -110,22 +110,20 @@ impl Convex {
             Self::Hull(ref hull) => {
                 let vertex = hull.support(direction);
                 let tolerance = -4.0 * COPLANARITY * hull.outer_radius;
-                let alignment = |&face: &usize| {
-                    let plane = &hull.planes[face];
+                let alignments = |planes: &Plane4| {
                     // A face without the support vertex loses 2, which is the whole range of a
                     // cosine.
-                    let penalty = if plane.height_of(vertex) >= tolerance { 0.0 } else { 2.0 };
-                    plane.normal.dot(direction) - penalty
+                    let has_vertex = planes.heights_of(vertex).cmpge(Vec4::splat(tolerance));
+                    planes.normals.dot(Vec3x4::splat(direction))
+                        - Vec4::select(has_vertex, Vec4::ZERO, Vec4::splat(2.0))
                 };
-                if let Some((face, _)) = best_by(0..hull.planes.len(), alignment) {
-                    *normal = hull.planes[face].normal;
-                    let side = hull.side(face);
-                    points
-                        .extend_from_slice(side.map_or(hull.outline(face), |[outline, _]| outline));
-                    if let Some([_, inside]) = side {
-                        uneven_points.push(vertex);
-                        uneven_points.extend(inside.iter().copied().filter(|&it| it != vertex));
-                    }
+                let face = index_of_highest(hull.plane_groups.iter().map(alignments));
+                *normal = hull.planes[face].normal;
+                let side = hull.side(face);
+                points.extend_from_slice(side.map_or(hull.outline(face), |[outline, _]| outline));
+                if let Some([_, inside]) = side {
+                    uneven_points.push(vertex);
+                    uneven_points.extend(inside.iter().copied().filter(|&it| it != vertex));
                 }
             }
         }

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use glam::{Vec3A, Vec4};
 
-use super::{Edge, MassProperties, Plane, Polyhedron};
-use crate::math::MinMax;
+use super::{Edge, Edge4, MassProperties, Plane, Plane4, Polyhedron};
+use crate::math::{Vec3x4, index_of_highest};
 
 /// A convex polyhedron around its centroid, with coplanar triangles merged into faces.
 #[derive(Debug, PartialEq)]
@@ -18,8 +18,10 @@ pub(crate) struct Hull {
     /// The points that the hull was built from, before they were centred. A stored shape keeps
     /// these, since they build it again bit for bit.
     pub(super) corners: Vec<Vec3A>,
-    /// The vertices again, four at a time as x, y and z, for the search for a support point.
-    pub(super) packed: Vec<[Vec4; 3]>,
+    /// The vertices, the planes and the edges again, four at a time.
+    pub(super) vertex_groups: Vec<Vec3x4>,
+    pub(super) plane_groups: Vec<Plane4>,
+    pub(super) edge_groups: Vec<Edge4>,
     /// The plane of each face.
     pub(super) planes: Vec<Plane>,
     /// For each face, the range of `outlines` that goes anticlockwise around it.
@@ -57,34 +59,49 @@ impl Hull {
 
 impl Polyhedron for Hull {
     #[inline]
-    fn planes(&self) -> impl Iterator<Item = Plane> {
-        self.planes.iter().copied()
+    fn face_count(&self) -> usize {
+        self.planes.len()
     }
 
     #[inline]
-    fn edges(&self) -> impl Iterator<Item = Edge> {
-        self.edges.iter().copied()
+    fn plane(&self, face: usize) -> Plane {
+        self.planes[face]
+    }
+
+    #[inline]
+    fn plane_groups(&self) -> impl AsRef<[Plane4]> {
+        &self.plane_groups
+    }
+
+    #[inline]
+    fn edge_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    #[inline]
+    fn edge(&self, index: usize) -> Edge {
+        self.edges[index]
+    }
+
+    #[inline]
+    fn edge_groups(&self) -> impl AsRef<[Edge4]> {
+        &self.edge_groups
     }
 
     #[inline]
     fn support(&self, direction: Vec3A) -> Vec3A {
-        let (mut heights, mut indices) = (Vec4::NEG_INFINITY, Vec4::ZERO);
-        let mut next = Vec4::new(0.0, 1.0, 2.0, 3.0);
-        for &[x, y, z] in &self.packed {
-            let height = x * direction.x + y * direction.y + z * direction.z;
-            let higher = height.cmpgt(heights);
-            heights = Vec4::select(higher, height, heights);
-            indices = Vec4::select(higher, next, indices);
-            next += 4.0;
-        }
-        // The last group of four is padded with copies of vertex 0. The lowest index wins a tie, so
-        // a copy is never chosen.
-        let highest = heights.cmpeq(Vec4::splat(heights.greatest()));
-        self.vertices[Vec4::select(highest, indices, Vec4::MAX).least() as usize]
+        let direction = Vec3x4::splat(direction);
+        self.vertices[index_of_highest(self.vertex_groups.iter().map(|four| four.dot(direction)))]
     }
 
     #[inline]
     fn inner_radius(&self) -> f32 {
         self.inner_radius
+    }
+
+    #[inline]
+    fn contains(&self, point: Vec3A, tolerance: f32) -> bool {
+        let is_below = |planes: &Plane4| planes.heights_of(point).cmple(Vec4::splat(tolerance));
+        self.plane_groups.iter().all(|planes| is_below(planes).all())
     }
 }

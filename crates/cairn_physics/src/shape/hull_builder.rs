@@ -5,15 +5,15 @@
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
-use glam::{Mat3A, Vec3A, Vec4};
+use glam::{Mat3A, Vec3A};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::hull::Hull;
 use super::quickhull::{self, Triangle, sides};
-use super::{Convex, Edge, MassProperties, Part, Plane};
+use super::{Convex, Edge, Edge4, MassProperties, Part, Plane, Plane4};
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_HULL_POINTS, MAX_LENGTH, MIN_LENGTH};
-use crate::math::{MinMax, Norm, Pose, best_by};
+use crate::math::{MinMax, Norm, Pose, Vec3x4, best_by, in_fours};
 
 /// A cloud thinner than this share of its length counts as flat.
 const FLATNESS: f32 = 1e-4;
@@ -176,10 +176,6 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
         (pair[0] < pair[1]).then(|| (pair, Edge { ends: side.map(at), normals }))
     };
     let all_sides = (0..triangles.len()).flat_map(|t| sides(triangles[t]).map(|side| (t, side)));
-    let pack = |four: &[Vec3A]| {
-        let four: [Vec3A; 4] = std::array::from_fn(|i| *four.get(i).unwrap_or(&vertices[0]));
-        [0, 1, 2].map(|axis| Vec4::from_array(four.map(|vertex| vertex[axis])))
-    };
     let edges: Vec<_> = all_sides.filter_map(edge).collect();
     let (mut sides, bits) =
         (vec![None; planes.len()], |it: &Vec3A| it.to_array().map(f32::to_bits));
@@ -195,11 +191,14 @@ fn merge_faces(vertices: Vec<Vec3A>, triangles: &[Triangle], mass: MassPropertie
         });
         side.into_iter().for_each(|face| sides[face] = Some(ranges.clone()));
     }
+    let edges: Vec<_> = edges.into_iter().map(|(_, edge)| edge).collect();
     Hull {
-        edges: edges.into_iter().map(|(_, edge)| edge).collect(),
+        vertex_groups: in_fours(&vertices).map(Vec3x4::new).collect(),
+        plane_groups: in_fours(&planes).map(Plane4::new).collect(),
+        edge_groups: in_fours(&edges).map(Edge4::new).collect(),
+        edges,
         has_uneven_side: sides.iter().any(Option::is_some),
         sides,
-        packed: vertices.chunks(4).map(pack).collect(),
         inner_radius: planes.iter().map(|plane| plane.offset).fold(outer_radius, f32::min),
         half_extents: vertices.iter().fold(Vec3A::ZERO, |half, vertex| half.at_least(vertex.abs())),
         corners: Vec::new(),

@@ -34,7 +34,7 @@ pub(crate) use geometry::Geometry;
 use glam::{Mat3, Mat3A, Quat, Vec3, Vec3A};
 pub use mass::MassProperties;
 pub(crate) use mesh::{Facet, Heightfield, LocalTriangle, Mesh};
-pub(crate) use polyhedron::{Cuboid, Edge, Plane, Polyhedron};
+pub(crate) use polyhedron::{Cuboid, Edge, Edge4, Plane, Plane4, Polyhedron};
 pub(crate) use silhouette::box_area;
 pub(crate) use triangle::Triangle;
 

@@ -3,7 +3,7 @@
 
 use glam::{Vec2, Vec3A};
 
-use super::{Edge, Plane, Polyhedron};
+use super::{Edge, Edge4, Plane, Plane4, Polyhedron};
 use crate::math::best_by;
 
 /// A triangle in the plane y = 0, around the origin and anticlockwise about +Y.
@@ -59,19 +59,47 @@ impl Triangle {
 
 impl Polyhedron for Triangle {
     #[inline]
-    fn planes(&self) -> impl Iterator<Item = Plane> {
-        [Vec3A::Y, Vec3A::NEG_Y].into_iter().map(|normal| Plane { normal, offset: 0.0 })
+    fn face_count(&self) -> usize {
+        2
+    }
+
+    #[inline(always)]
+    fn plane(&self, face: usize) -> Plane {
+        Plane { normal: if face == 0 { Vec3A::Y } else { Vec3A::NEG_Y }, offset: 0.0 }
+    }
+
+    #[inline(always)]
+    fn plane_groups(&self) -> impl AsRef<[Plane4]> {
+        let (up, down) = (self.plane(0), self.plane(1));
+        [Plane4::new([up, down, up, up])]
     }
 
     /// Each side comes twice, once for each face, with that face's normal and the side's outward
     /// direction. The separating-axis test uses the arc between an edge's two normals, and the two
     /// faces' normals, being opposite, would not define one.
     #[inline]
-    fn edges(&self) -> impl Iterator<Item = Edge> {
-        self.sides().into_iter().flat_map(|ends| {
-            let outward = (ends[1] - ends[0]).cross(Vec3A::Y).normalize_or_zero();
-            [Vec3A::Y, Vec3A::NEG_Y].map(|face| Edge { ends, normals: [face, outward] })
-        })
+    fn edge_count(&self) -> usize {
+        6
+    }
+
+    #[inline(always)]
+    fn edge(&self, index: usize) -> Edge {
+        let [start, end] = [self.corners_xz[index / 2], self.corners_xz[(index / 2 + 1) % 3]];
+        let ends = [Vec3A::new(start.x, 0.0, start.y), Vec3A::new(end.x, 0.0, end.y)];
+        let outward = (end - start).perp().normalize_or_zero();
+        Edge {
+            ends,
+            normals: [self.plane(index % 2).normal, Vec3A::new(outward.x, 0.0, outward.y)],
+        }
+    }
+
+    #[inline(always)]
+    fn edge_groups(&self) -> impl AsRef<[Edge4]> {
+        let edge = |index| self.edge(index);
+        [
+            Edge4::new([edge(0), edge(1), edge(2), edge(3)]),
+            Edge4::new([edge(4), edge(5), edge(0), edge(0)]),
+        ]
     }
 
     #[inline]

@@ -9,12 +9,12 @@
 //! a gap that is negative in overlap. An axis replaces an earlier face normal only if its gap is
 //! larger by the query's `face_preference`, so that solids which lie flush keep one normal.
 
-use glam::{Mat3A, Vec3A};
+use glam::{Vec3A, Vec3Swizzles, Vec4};
 use smallvec::SmallVec;
 
 use super::round::nearest_points;
 use super::{ConvexQuery, Separation};
-use crate::math::{MinMax, Norm, Placement, max};
+use crate::math::{MinMax, Norm, Placement, set_bits};
 use crate::shape::{Cuboid, Edge, Plane, Polyhedron, Triangle};
 
 /// Two edges count as parallel if the squared sine of their angle is below this. They then give no
@@ -46,14 +46,17 @@ pub(super) fn cuboids(query: &ConvexQuery, first: &Cuboid, second: &Cuboid) -> S
     }
 
     let mut best = (gap + query.face_preference(), None);
+    let (rows, abs_rows) = (rotation.transpose(), abs_rotation.transpose());
     for i in 0..3 {
-        // Row j of `axes` is edge i of the first box crossed with edge j of the second.
-        let cross = |j: usize| Vec3A::AXES[i].cross(rotation.col(j));
-        let axes = Mat3A::from_cols(cross(0), cross(1), cross(2)).transpose();
-        let squares =
-            axes.x_axis * axes.x_axis + axes.y_axis * axes.y_axis + axes.z_axis * axes.z_axis;
-        let radii = axes.abs() * first.half + (axes * rotation).abs() * second.half;
-        let gaps = ((axes * position).abs() - radii) / squares.map(f32::sqrt);
+        // Lane j is for edge i of the first box crossed with edge j of the second.
+        let (u, v) = ((i + 1) % 3, (i + 2) % 3);
+        let squares = rows.col(u) * rows.col(u) + rows.col(v) * rows.col(v);
+        let distances = rows.col(u) * position[v] - rows.col(v) * position[u];
+        let radii = abs_rows.col(v) * first.half[u]
+            + abs_rows.col(u) * first.half[v]
+            + abs_rows.col(i).zxy() * second.half.yzx()
+            + abs_rows.col(i).yzx() * second.half.zxy();
+        let gaps = (distances.abs() - radii) / squares.map(f32::sqrt);
         let gaps =
             Vec3A::select(squares.cmpgt(Vec3A::splat(PARALLEL_SINE_SQUARED)), gaps, Vec3A::MIN);
         if gaps.greatest() > best.0 {
@@ -103,11 +106,12 @@ pub(super) fn polyhedra(
         ends: edge.ends.map(|end| forward.transform_point(end)),
         normals: edge.normals.map(|normal| forward.rotation * -normal),
     };
-    let edges2: SmallVec<[Edge; 16]> =
-        promising_edges(second, backward.position, first.inner_radius() + gap_to_beat)
-            .map(place)
-            .collect();
-    for edge1 in promising_edges(first, forward.position, second.inner_radius() + gap_to_beat) {
+    let mut edges2 = SmallVec::<[Edge; 16]>::new();
+    face2.inside.promising_edges(second, gap_to_beat, |edge| edges2.push(place(edge)));
+    if edges2.is_empty() {
+        return best;
+    }
+    face1.inside.promising_edges(first, gap_to_beat, |edge1| {
         for edge2 in &edges2 {
             let Some(normal) = edge_pair_axis(&edge1, edge2) else { continue };
             if normal.dot(edge2.ends[0] - edge1.ends[0]) <= gap_to_beat {
@@ -123,7 +127,7 @@ pub(super) fn polyhedra(
                 };
             }
         }
-    }
+    });
     best
 }
 
@@ -153,18 +157,48 @@ pub(super) fn with_side_normals(
     )
 }
 
+/// A ball and a vertex of one solid, in the frame of another. The gap along any of the other's
+/// normals is at most that of either, which rules out most faces and edges at a glance.
+#[derive(Clone, Copy)]
+struct InnerBound {
+    center: Vec3A,
+    radius: f32,
+    vertex: Vec3A,
+}
+
+impl InnerBound {
+    /// Visits the edges of `owner` that have a normal along which the gap may exceed `gap`.
+    #[inline(always)]
+    fn promising_edges(&self, owner: &impl Polyhedron, gap: f32, mut visit: impl FnMut(Edge)) {
+        let groups = owner.edge_groups();
+        // The bits of eight groups are gathered without a branch.
+        for (chunk, groups) in groups.as_ref().chunks(8).enumerate() {
+            let mut mask = 0;
+            for (group, edges) in groups.iter().enumerate() {
+                let by_ball = edges.lie_below(self.center, self.radius + gap);
+                mask |= (by_ball & edges.lie_below(self.vertex, gap)) << (4 * group);
+            }
+            for index in set_bits(mask).map(|bit| 32 * chunk + bit) {
+                if index < owner.edge_count() {
+                    visit(owner.edge(index));
+                }
+            }
+        }
+    }
+}
+
 /// How far another solid lies above one face, in the frame of the face's solid.
 struct FaceGap {
     plane: Plane,
-    /// The other solid's nearest vertex.
-    vertex: Vec3A,
+    /// The bound on the other solid, with its nearest vertex.
+    inside: InnerBound,
     gap: f32,
 }
 
 impl FaceGap {
-    /// The projection of `vertex` onto the face's plane.
+    /// The projection of the nearest vertex onto the face's plane.
     fn projection(&self) -> Vec3A {
-        self.vertex - self.plane.normal * self.gap
+        self.inside.vertex - self.plane.normal * self.gap
     }
 }
 
@@ -172,41 +206,32 @@ impl FaceGap {
 /// of `other` to that of `owner`.
 #[inline]
 fn best_face(owner: &impl Polyhedron, other: &impl Polyhedron, placement: &Placement) -> FaceGap {
-    let measure = |plane: Plane| {
-        let inward = placement.rotation.mul_transpose_vec3a(-plane.normal);
-        let vertex = placement.transform_point(other.support(inward));
-        FaceGap { plane, vertex, gap: plane.height_of(vertex) }
+    let (center, radius) = (placement.position, other.inner_radius());
+    let measure = |face: usize| {
+        let plane = owner.plane(face);
+        let vertex =
+            placement.transform_point(other.support(placement.inverse_rotate(-plane.normal)));
+        FaceGap {
+            plane,
+            inside: InnerBound { center, radius, vertex },
+            gap: plane.height_of(vertex),
+        }
     };
-    // The ball inside `other` bounds each gap from above, which spares most support searches.
-    let bound = |plane: &Plane| plane.height_of(placement.position) - other.inner_radius();
-    let (likeliest, _) = crate::math::best_by(owner.planes(), bound).expect("a solid has faces");
+    let likeliest = owner.best_face(center.extend(1.0));
     let mut best = measure(likeliest);
-    for plane in owner.planes() {
-        if bound(&plane) > best.gap && plane != likeliest {
-            let next = measure(plane);
-            best = if next.gap > best.gap { next } else { best };
+    for (group, planes) in owner.plane_groups().as_ref().iter().enumerate() {
+        let bounds =
+            (planes.heights_of(center) - radius).at_most(planes.heights_of(best.inside.vertex));
+        for face in
+            set_bits(bounds.cmpgt(Vec4::splat(best.gap)).bitmask()).map(|lane| 4 * group + lane)
+        {
+            if face != likeliest && face < owner.face_count() {
+                let next = measure(face);
+                best = if next.gap > best.gap { next } else { best };
+            }
         }
     }
     best
-}
-
-/// The edges that have a normal along which `center` lies more than `height` above the edge.
-/// `center` is the other solid's origin, in the frame of `owner`. With `height` as that solid's
-/// inner radius plus the gap to beat, no other edge can beat that gap.
-#[inline]
-fn promising_edges(
-    owner: &impl Polyhedron,
-    center: Vec3A,
-    height: f32,
-) -> impl Iterator<Item = Edge> {
-    owner.edges().filter(move |&Edge { ends, normals: [a, b] }| {
-        let offset = center - ends[0];
-        let higher = max(a.dot(offset), b.dot(offset));
-        // A normal between a and b is a blend of them, lengthened by at most 1/cos(half their
-        // angle).
-        let half_cosine_squared = 0.5 + 0.5 * a.dot(b);
-        higher > height || (higher > 0.0 && higher * higher > height * height * half_cosine_squared)
-    })
 }
 
 /// The axis that is perpendicular to both edges, if their arcs cross on the Gauss map. It is a unit

@@ -9,10 +9,9 @@
 //! A *core* is a solid without its convex radius, and a pair's *size* is the width of its thinner
 //! solid.
 
-use glam::Vec3A;
+use glam::{Vec3A, Vec4};
 
 use super::{ConvexQuery, Separation, gjk};
-use crate::shape::Plane;
 
 /// How far apart the cores are put for GJK, as a fraction of the pair's size.
 const GJK_CLEARANCE: f32 = 0.02;
@@ -37,8 +36,7 @@ pub(super) fn separation(query: &ConvexQuery, hint: Vec3A) -> Separation {
         return best;
     }
     let backward = query.placement.inverse();
-    let nearest = |point: Vec3A| move |plane: &Plane| plane.height_of(point);
-    let mut face = better_face(query, nearest(center), nearest(backward.position));
+    let mut face = better_face(query, [center.extend(1.0), backward.position.extend(1.0)]);
     match face {
         Some(face) if face.gap > query.range => return face,
         // A solid that is deep under a face may be clear of the other side, as a ball above the tip
@@ -72,8 +70,8 @@ pub(super) fn separation(query: &ConvexQuery, hint: Vec3A) -> Separation {
         }
     }
 
-    let facing = |direction: Vec3A| move |plane: &Plane| plane.normal.dot(direction);
-    let aligned = better_face(query, facing(best.normal), facing(backward.rotation * -best.normal));
+    let directions = [best.normal, backward.rotation * -best.normal];
+    let aligned = better_face(query, directions.map(|direction| direction.extend(0.0)));
     face = face.into_iter().chain(aligned).reduce(|a, b| if b.gap > a.gap { b } else { a });
     match face {
         Some(face) if face.gap + query.face_preference() >= best.gap => {
@@ -83,16 +81,12 @@ pub(super) fn separation(query: &ConvexQuery, hint: Vec3A) -> Separation {
     }
 }
 
-/// Takes the flat face of each solid that scores highest, and returns the separation along the
-/// better of the two. Each score is given planes in its own solid's frame. `None` if neither solid
-/// has a flat face.
-fn better_face(
-    query: &ConvexQuery,
-    score1: impl Fn(&Plane) -> f32,
-    score2: impl Fn(&Plane) -> f32,
-) -> Option<Separation> {
-    let first = query.first.best_face(score1).map(|plane| query.separation_along(plane.normal));
-    let second = query.second.best_face(score2);
+/// Takes the flat face of each solid that a point is highest above, and returns the separation
+/// along the better of the two. Each point is in homogeneous coordinates, in its own solid's frame.
+/// `None` if neither solid has a flat face.
+fn better_face(query: &ConvexQuery, points: [Vec4; 2]) -> Option<Separation> {
+    let first = query.first.best_face(points[0]).map(|plane| query.separation_along(plane.normal));
+    let second = query.second.best_face(points[1]);
     let second =
         second.map(|plane| query.separation_along(query.placement.rotation * -plane.normal));
     let lead = query.face_preference();
@@ -102,7 +96,7 @@ fn better_face(
 /// Whether the second solid's nearest point lies over the first one's face, so that no other
 /// direction can do better.
 fn is_over_face(query: &ConvexQuery, face: &Separation) -> bool {
-    let owned = query.first.best_face(|plane| plane.normal.dot(face.normal));
+    let owned = query.first.best_face(face.normal.extend(0.0));
     let foot = query.second_support(-face.normal) - face.normal * (face.gap + query.convex_radii());
     owned.is_some_and(|plane| plane.normal == face.normal)
         && query.first.face_contains(foot, query.face_preference())

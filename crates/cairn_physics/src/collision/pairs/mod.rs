@@ -7,7 +7,7 @@
 #[cfg(feature = "serialize")]
 pub(super) mod stored;
 
-use glam::{DVec3, Quat, Vec3, Vec4};
+use glam::{DVec3, Mat4, Quat, Vec3, Vec4};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -16,6 +16,7 @@ use crate::MaterialIndices;
 use crate::kernel::Kernel;
 use crate::math::Norm;
 use crate::pool::{Pool, Slot, SlotSet, grow_to};
+use crate::simd::prefetch;
 
 /// Two proxies whose fat bounds overlap, and what is cached between their examinations.
 #[derive(Clone, Debug, Default)]
@@ -76,16 +77,20 @@ impl Pair {
     /// meanwhile.
     #[inline]
     pub fn is_cache_valid(&self, [a, b]: [&Proxy; 2], dt: f32) -> bool {
+        let offset = (b.center.0 - a.center.0 - self.offset).as_vec3a();
+        let path = b.velocity.linear - a.velocity.linear;
+        let changes = Mat4::from_cols(
+            (a.rotation - self.rotations[0]).into(),
+            (b.rotation - self.rotations[1]).into(),
+            offset.extend(0.0),
+            path.extend(0.0),
+        );
+        // The four lengths are found at once.
+        let Mat4 { x_axis: x, y_axis: y, z_axis: z, w_axis: w } = changes.transpose();
+        let lengths = (x * x + y * y + z * z + w * w).map(f32::sqrt);
         // Two unit quaternions that differ by a small angle θ are θ/2 apart.
-        let turned =
-            |proxy: &Proxy, then| Vec4::from(proxy.rotation - then).norm() * 2.0 * proxy.max_extent;
-        let moved = (b.center.0 - a.center.0 - self.offset).as_vec3a().length()
-            + turned(a, self.rotations[0])
-            + turned(b, self.rotations[1]);
-        moved
-            + b.velocity.linear.distance(a.velocity.linear) * dt
-            + (a.spin_speed + b.spin_speed) * dt
-            < self.slack
+        let moved = lengths.inner(Vec4::new(2.0 * a.max_extent, 2.0 * b.max_extent, 1.0, dt));
+        moved + (a.spin_speed + b.spin_speed) * dt < self.slack
     }
 
     /// Records the poses at which the pair is being examined.
@@ -240,6 +245,13 @@ impl Pairs {
         self.add_to_lists(slot);
         self.awake.insert(slot);
         slot
+    }
+
+    /// Starts to bring what [`remove`](Self::remove) reads first into the cache.
+    #[inline]
+    pub fn prefetch(&self, slot: Slot<Pair>) {
+        prefetch(&self.pool[slot]);
+        self.list_indices.get(slot.index()).inspect(|&indices| prefetch(indices));
     }
 
     /// Removes a pair and its extra slots.

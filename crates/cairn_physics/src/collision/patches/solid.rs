@@ -32,7 +32,7 @@ impl PatchFinder {
         let front = match solid {
             Convex::HalfSpace => Some(Plane { normal: Vec3A::Y, offset: 0.0 }),
             _ => solid
-                .best_face(|face| face.height_of(approach.center))
+                .best_face(approach.center.extend(1.0))
                 .filter(|face| face.height_of(approach.center) > 0.0),
         };
         // If the mesh's centre is not over the face, the face may be buried in a seam, where
@@ -143,5 +143,5 @@ fn meets_face_on(motion: &PairMotion, solid: &Convex, face: &Plane, corners: [Ve
                 && nearest.height_of(middle) < -MAX_DEPTH_BEHIND * motion.size
     };
     corners.into_iter().all(|corner| is_over(corner) && is_over(corner + motion.path))
-        && solid.best_face(|plane| plane.height_of(middle)).is_none_or(has_come_this_way)
+        && solid.best_face(middle.extend(1.0)).is_none_or(has_come_this_way)
 }

@@ -41,10 +41,10 @@ impl IncidentSolid<'_> {
         &self,
         motion: &PairMotion,
         mesh: &'m Mesh,
-        mut visit: impl FnMut(Facet<'m>),
+        visit: impl FnMut(Facet<'m>),
     ) {
         let bounds = self.solid.bounds(&self.placement).grown(motion.base_range);
-        mesh.search(&SweptAabb::new(bounds, motion.path), &mut 1.0, |facet, _| visit(facet));
+        mesh.visit_within(&SweptAabb::new(bounds, motion.path), 1.0, visit);
     }
 
     /// The normal of a triangle of the first proxy, on the side where this solid is.
@@ -62,11 +62,28 @@ impl IncidentSolid<'_> {
     /// `up`.
     #[inline]
     pub(super) fn reaches_plane(&self, motion: &PairMotion, facet: Facet, up: Vec3A) -> bool {
-        let lowest = self
-            .placement
-            .transform_point(self.solid.core_support(self.placement.inverse_rotate(-up)));
-        let height = (lowest - facet.corners()[0]).dot(up) - self.solid.convex_radius();
-        height + motion.path.dot(up).min(0.0) <= motion.base_range
+        self.reaches(motion, facet.corners()[0], up)
+    }
+
+    /// Whether this solid may come over a triangle within the step, or within range of that.
+    #[inline]
+    fn reaches_sides(&self, motion: &PairMotion, facet: Facet) -> bool {
+        let [a, b, c] = facet.corners();
+        let normal = (b - a).cross(c - a);
+        [[a, b], [b, c], [c, a]].into_iter().all(|[start, end]| {
+            let outward = (end - start).cross(normal);
+            // A solid whose centre is inside the side needs no support point.
+            (self.placement.position - start).dot(outward) <= 0.0
+                || self.reaches(motion, start, outward.normalize_or_zero())
+        })
+    }
+
+    /// Whether this solid may come within range of the space behind a plane, within the step.
+    #[inline]
+    fn reaches(&self, motion: &PairMotion, origin: Vec3A, normal: Vec3A) -> bool {
+        let support = self.solid.core_support(self.placement.inverse_rotate(-normal));
+        let height = (self.placement.transform_point(support) - origin).dot(normal);
+        height - self.solid.convex_radius() + motion.path.dot(normal).min(0.0) <= motion.base_range
     }
 }
 
@@ -91,7 +108,7 @@ impl PatchFinder {
         };
         incident.visit_near_facets(motion, mesh, |facet| {
             let up = incident.side_of(mesh, facet);
-            if incident.reaches_plane(motion, facet, up) {
+            if incident.reaches_plane(motion, facet, up) && incident.reaches_sides(motion, facet) {
                 self.collide_with_triangle(
                     motion,
                     surroundings,

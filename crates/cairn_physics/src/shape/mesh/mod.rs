@@ -20,6 +20,7 @@ pub(crate) use facet::{Facet, LocalTriangle};
 use glam::{DMat3, DVec3, Mat3A, Vec3, Vec3A};
 pub(crate) use heightfield::Heightfield;
 use indexed::IndexedMesh;
+use smallvec::SmallVec;
 pub(super) use split_solid::split_solid_masses;
 use surface::Surface;
 pub(super) use topology::Topology;
@@ -28,6 +29,7 @@ use super::MassProperties;
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_LENGTH, MIN_LENGTH};
 use crate::math::{Aabb, MinMax, SupportQuery, SweptAabb, TreeQuery};
+use crate::simd::prefetch;
 
 /// The thickness that gives an open mesh its mass, as a fraction of the mesh's length.
 const SHEET_THICKNESS: f32 = 0.01;
@@ -246,6 +248,32 @@ impl Mesh {
             Storage::Indexed(indexed) => indexed.tree.search(tree_query, limit, visit),
             Storage::Heightfield(field) => field.search(tree_query, limit, &mut visit),
         }
+    }
+
+    /// Visits the triangles whose boxes cost at most `limit`, in any order. That is faster than a
+    /// [`search`](Self::search).
+    #[inline]
+    pub fn visit_within<'a>(
+        &'a self,
+        tree_query: &impl TreeQuery,
+        mut limit: f32,
+        visit: impl FnMut(Facet<'a>),
+    ) {
+        let mut found = SmallVec::<[usize; 128]>::new();
+        match &self.storage {
+            Storage::Indexed(IndexedMesh { tree, topology, vertices, .. }) => {
+                tree.visit_within(tree_query, limit, |index| {
+                    prefetch(&topology.triangles[index]);
+                    found.push(index);
+                });
+                let corners = found.iter().flat_map(|&index| topology.triangles[index]);
+                corners.for_each(|vertex| prefetch(&vertices[vertex as usize]));
+            }
+            Storage::Heightfield(field) => {
+                field.search(tree_query, &mut limit, &mut |index, _| found.push(index))
+            }
+        }
+        found.iter().map(|&index| Facet { mesh: self, index }).for_each(visit);
     }
 
     /// The vertex that lies farthest along `direction`.
