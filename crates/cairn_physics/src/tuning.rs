@@ -97,6 +97,9 @@ pub(crate) const SPLIT_INTERVAL: u32 = 12;
 /// cache.
 pub(crate) const BATCH_SIZE: usize = 1024;
 
+/// An island of this many bodies and constraints is worth sharing among threads.
+pub(crate) const MIN_SHARED_SIZE: usize = 2 * BATCH_SIZE;
+
 /// A parallel loop takes one helper thread for every this many items, since waking a thread costs
 /// about as much as processing that many.
 pub(crate) const ITEMS_PER_THREAD: usize = 400;

@@ -23,14 +23,11 @@ use crate::collider::Collider;
 use crate::material::{Coefficients, ExtendedMaterial};
 use crate::math::{Placement, best_by};
 use crate::parallel::Team;
-use crate::pool::{Pool, Slot, SlotSet};
+use crate::pool::{CHUNK_SIZE, Pool, Slot, SlotSet};
 use crate::shape::{Convex, Geometry};
 use crate::simd::{PREFETCH_DISTANCE, prefetch};
 use crate::tuning::MAX_MANIFOLD_DRIFT;
 use crate::{BodyKind, MaterialIndices};
-
-/// How many slots of pairs a thread takes at a time.
-const BLOCK_SIZE: usize = 256;
 
 /// A pair that reports impacts keeps its manifold for this fraction of the usual
 /// [`reuse_distance`].
@@ -105,36 +102,16 @@ struct Block {
 impl NarrowPhase {
     /// Examines every awake pair whose manifold is out of date.
     pub fn run(&mut self, team: Team, pairs: &mut Pairs, input: NarrowPhaseInput) {
-        self.blocks.resize_with(pairs.manifolds.len().div_ceil(BLOCK_SIZE), Block::default);
-        let tables = pairs
-            .pool
-            .slots_mut()
-            .chunks_mut(BLOCK_SIZE)
-            .zip(pairs.manifolds.chunks_mut(BLOCK_SIZE));
-        let members = &pairs.awake;
-        team.for_each(
-            tables.zip(&mut self.blocks).enumerate(),
-            |(index, ((pairs, manifolds), block))| {
-                block.changes.clear();
-                let awake = members.iter_chunk(index * BLOCK_SIZE, BLOCK_SIZE);
-                let mut due: ArrayVec<_, BLOCK_SIZE> = awake.map(|(_, slot)| slot).collect();
-                block.keep_due(&mut due, pairs, &input);
-                for (i, &slot) in due.iter().enumerate() {
-                    if let Some(next) = due.get(i + PREFETCH_DISTANCE).map(|&next| offset(next)) {
-                        pairs[next].proxies.iter().for_each(|&it| prefetch(&input.proxies[it]));
-                        prefetch(&manifolds[if pairs[next].kernel.is_some() { next } else { 0 }]);
-                    }
-                    block.examine(
-                        slot,
-                        &mut pairs[offset(slot)],
-                        &mut manifolds[offset(slot)],
-                        &input,
-                    );
-                }
-            },
-        );
+        let Pairs { pool, manifolds, awake, .. } = pairs;
+        let count = awake.chunk_count();
+        self.blocks.resize_with(self.blocks.len().max(count), Block::default);
+        let tables = awake.chunks_of(pool.slots_mut()).zip(awake.chunks_of(manifolds));
+        let blocks = awake.chunks().zip(tables).zip(&mut self.blocks);
+        team.for_each(blocks, |((members, (pairs, manifolds)), block)| {
+            block.update(members.collect(), pairs, manifolds, &input);
+        });
 
-        for Block { changes, meshes, patches, .. } in &mut self.blocks {
+        for Block { changes, meshes, patches, .. } in &mut self.blocks[..count] {
             let mut rest = &patches[..];
             for (pair, count) in meshes.drain(..) {
                 let own = rest.split_off(..count).unwrap_or_default();
@@ -143,7 +120,7 @@ impl NarrowPhase {
             patches.clear();
         }
 
-        let changes = self.blocks.iter().flat_map(|block| &block.changes).zip(0..);
+        let changes = self.blocks[..count].iter().flat_map(|block| &block.changes).zip(0..);
         self.changes.clear();
         self.changes.extend(changes.map(|(&(slot, change), index)| {
             let [a, b] = pairs.pool[slot].proxies.map(|proxy| proxy.index() as u32);
@@ -160,25 +137,40 @@ impl NarrowPhase {
     }
 }
 
-/// The index of a pair in its block.
-#[inline(always)]
-fn offset(slot: Slot<Pair>) -> usize {
-    slot.index() % BLOCK_SIZE
-}
-
 impl Block {
+    /// Brings the pairs in these `slots` up to date. The tables hold one chunk of slots.
+    fn update(
+        &mut self,
+        mut slots: ArrayVec<Slot<Pair>, CHUNK_SIZE>,
+        pairs: &mut [Pair],
+        manifolds: &mut [Manifold],
+        input: &NarrowPhaseInput,
+    ) {
+        self.changes.clear();
+        self.keep_due(&mut slots, pairs, input);
+        for (i, &slot) in slots.iter().enumerate() {
+            if let Some(next) = slots.get(i + PREFETCH_DISTANCE).map(|next| next.offset_in_chunk())
+            {
+                pairs[next].proxies.iter().for_each(|&it| prefetch(&input.proxies[it]));
+                prefetch(&manifolds[if pairs[next].kernel.is_some() { next } else { 0 }]);
+            }
+            let offset = slot.offset_in_chunk();
+            self.examine(slot, &mut pairs[offset], &mut manifolds[offset], input);
+        }
+    }
+
     /// Keeps those of the `slots` whose pairs must be examined again.
     #[inline]
     fn keep_due(
         &mut self,
-        slots: &mut ArrayVec<Slot<Pair>, BLOCK_SIZE>,
+        slots: &mut ArrayVec<Slot<Pair>, CHUNK_SIZE>,
         pairs: &mut [Pair],
         input: &NarrowPhaseInput,
     ) {
         let mut count = 0;
         for i in 0..slots.len() {
             if let Some(&next) = slots.get(i + 2 * PREFETCH_DISTANCE) {
-                pairs[offset(next)]
+                pairs[next.offset_in_chunk()]
                     .proxies
                     .iter()
                     .for_each(|&it| input.proxies[it].prefetch_motion());
@@ -186,7 +178,7 @@ impl Block {
             // The answer is as good as random, so no branch depends on it.
             let slot = slots[i];
             slots[count] = slot;
-            count += usize::from(self.is_due(slot, &mut pairs[offset(slot)], input));
+            count += usize::from(self.is_due(slot, &mut pairs[slot.offset_in_chunk()], input));
         }
         slots.truncate(count);
     }

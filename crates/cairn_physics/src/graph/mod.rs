@@ -10,6 +10,7 @@
 
 mod colour;
 mod island;
+mod order;
 mod split;
 #[cfg(feature = "serialize")]
 pub(crate) mod stored;
@@ -139,6 +140,8 @@ pub(crate) struct Graph {
     /// The third body of each gear whose carrier moves.
     carriers: FxHashMap<Slot<Joint>, Slot<Body>>,
     spare_islands: SpareIslands,
+    /// The latest [`Island::revision`].
+    revision: u64,
     scratch: split::Scratch,
 }
 
@@ -152,6 +155,9 @@ impl Graph {
     pub fn set_dominance_and_priority(&mut self, body: Slot<Body>, desc: &BodyDesc) {
         let node = &mut self.nodes[body.index()];
         (node.dominance, node.priority) = (desc.dominance, desc.priority);
+        if let Some(island) = node.island {
+            self.edit(island);
+        }
     }
 
     pub fn is_awake(&self, body: Slot<Body>) -> bool {
@@ -189,7 +195,7 @@ impl Graph {
     pub fn link(&mut self, constraint: Constraint, bodies: [Slot<Body>; 2], kernel: Kernel) {
         if let Some(address) = *self.addresses.entry(constraint) {
             let island = self.island_of(address.body);
-            let Island { links, constraint_counts, .. } = &mut self.islands[island];
+            let Island { links, constraint_counts, .. } = self.edit(island);
             let old = std::mem::replace(&mut links[address.local_index as usize].kernel, kernel);
             constraint_counts[old as usize] -= 1;
             constraint_counts[kernel as usize] += 1;
@@ -219,7 +225,13 @@ impl Graph {
     /// Replaces the carriers of all gears. A link's colour is not reserved on its carrier, so the
     /// link of each such gear moves to the overflow colour, whose links are solved one by one.
     pub fn set_carriers(&mut self, carriers: impl Iterator<Item = (Slot<Joint>, Slot<Body>)>) {
-        self.carriers.clear();
+        let mut old_carriers = std::mem::take(&mut self.carriers);
+        for (gear, _) in old_carriers.drain() {
+            if let Some(Address { body, .. }) = *self.addresses.entry(Constraint::Joint(gear)) {
+                self.edit(self.island_of(body));
+            }
+        }
+        self.carriers = old_carriers;
         for (gear, carrier) in carriers {
             let Some(Address { body, local_index }) =
                 *self.addresses.entry(Constraint::Joint(gear))
@@ -227,7 +239,7 @@ impl Graph {
                 continue;
             };
             let island = self.island_of(body);
-            let link = &mut self.islands[island].links[local_index as usize];
+            let link = &mut self.edit(island).links[local_index as usize];
             let old = std::mem::replace(link, Link { colour: Colour::OVERFLOW, ..*link });
             self.release_colour(&old);
             self.carriers.insert(gear, carrier);
@@ -317,6 +329,13 @@ impl Graph {
         kept
     }
 
+    /// Returns an island whose bodies or links are about to change, with a new revision.
+    fn edit(&mut self, slot: Slot<Island>) -> &mut Island {
+        self.revision += 1;
+        self.islands[slot].revision = self.revision;
+        &mut self.islands[slot]
+    }
+
     /// Adds an empty island, awake.
     fn new_island(&mut self) -> Slot<Island> {
         let slot = self.islands.insert(self.spare_islands.0.pop().unwrap_or_default());
@@ -330,36 +349,36 @@ impl Graph {
     }
 
     fn push_body(&mut self, island: Slot<Island>, body: Slot<Body>) {
-        let (node, bodies) = (&mut self.nodes[body.index()], &mut self.islands[island].bodies);
-        (node.island, node.local_index) = (Some(island), bodies.len() as u32);
-        bodies.push(body);
+        let node = &mut self.nodes[body.index()];
+        (node.island, node.local_index) = (Some(island), self.islands[island].bodies.len() as u32);
+        self.edit(island).bodies.push(body);
     }
 
     /// Removes a body from its island, whose last body takes the vacated index.
     fn take_body(&mut self, island: Slot<Island>, local_index: u32) -> Slot<Body> {
-        let bodies = &mut self.islands[island].bodies;
+        let bodies = &mut self.edit(island).bodies;
         let body = bodies.swap_remove(local_index as usize);
-        if let Some(moved) = bodies.get(local_index as usize) {
+        if let Some(&moved) = bodies.get(local_index as usize) {
             self.nodes[moved.index()].local_index = local_index;
         }
         body
     }
 
     fn push_link(&mut self, island: Slot<Island>, link: &Link) {
-        let Island { links, constraint_counts, .. } = &mut self.islands[island];
-        self.addresses.set_local_index(link, links.len());
+        self.addresses.set_local_index(link, self.islands[island].links.len());
+        let Island { links, constraint_counts, .. } = self.edit(island);
         links.push(*link);
         constraint_counts[link.kernel as usize] += 1;
     }
 
     /// Removes a link from its island, whose last link takes the vacated index.
     fn take_link(&mut self, island: Slot<Island>, local_index: usize) -> Link {
-        let Island { links, constraint_counts, .. } = &mut self.islands[island];
+        let Island { links, constraint_counts, .. } = self.edit(island);
         let link = links.swap_remove(local_index);
-        if let Some(moved) = links.get(local_index) {
-            self.addresses.set_local_index(moved, local_index);
-        }
         constraint_counts[link.kernel as usize] -= 1;
+        if let Some(&moved) = links.get(local_index) {
+            self.addresses.set_local_index(&moved, local_index);
+        }
         link
     }
 }

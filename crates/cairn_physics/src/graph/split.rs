@@ -5,9 +5,11 @@
 //! A split adds islands, moves bodies and links into them, and gives them the old island's history,
 //! which is what the solver keeps of it between steps. It writes only the graph.
 
-use super::{Graph, History, Island};
+use super::{Graph, History, Island, order};
+use crate::body::Body;
+use crate::math::WorldPoint;
 use crate::pool::Slot;
-use crate::tuning::SPLIT_INTERVAL;
+use crate::tuning::{MIN_SHARED_SIZE, SPLIT_INTERVAL};
 
 /// A connected component of an island that is being split.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +31,7 @@ pub(super) struct Scratch {
     components: Vec<Component>,
     /// For each link, the local index of one of its dynamic bodies.
     link_bodies: Vec<u32>,
+    order: order::Scratch,
 }
 
 /// The root of the tree that holds a local index, found with path halving.
@@ -42,8 +45,9 @@ fn find_root(parents: &mut [u32], mut local_index: u32) -> u32 {
 
 impl Graph {
     /// Splits the awake islands that lost a link [`SPLIT_INTERVAL`] steps ago. It counts the steps,
-    /// and is called once in each, after the narrow phase.
-    pub fn split_due_islands(&mut self) {
+    /// and is called once in each, after the narrow phase. `center` gives a body's centre of mass, by
+    /// which a large island is then sorted.
+    pub fn split_due_islands(&mut self, center: &dyn Fn(Slot<Body>) -> WorldPoint) {
         let mut scratch = std::mem::take(&mut self.scratch);
         for slot in self.awake.iter() {
             // `needs_split` counts the steps since a link was lost, and is `None` if none was.
@@ -56,6 +60,9 @@ impl Graph {
         }
         while let Some(slot) = scratch.due.pop() {
             self.split(slot, &mut scratch);
+            if self.islands[slot].size() >= MIN_SHARED_SIZE {
+                self.sort_island(slot, center, &mut scratch.order);
+            }
         }
         self.scratch = scratch;
     }

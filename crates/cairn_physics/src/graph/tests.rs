@@ -30,7 +30,7 @@ fn islands_are_the_connected_groups_and_colours_share_no_body() {
                 *link = Some(ends);
             }
         }
-        (0..SPLIT_INTERVAL).for_each(|_| graph.split_due_islands());
+        (0..SPLIT_INTERVAL).for_each(|_| graph.split_due_islands(&|_| Default::default()));
 
         let mut groups: Vec<_> = (0..BODY_COUNT).collect();
         for &[a, b] in links.iter().flatten().filter(|ends| ends[0] >= 2) {

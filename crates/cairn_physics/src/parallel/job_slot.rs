@@ -27,6 +27,9 @@ const MAX_IDLE_TIME: Duration = Duration::from_micros(500);
 /// A helper offers its thread to other tasks after this long, once it has done its share of a loop.
 const TIME_SLICE: Duration = Duration::from_micros(100);
 
+/// The most helpers of one leader, each of which has a bit of one word.
+pub(super) const MAX_HELPERS: usize = u64::BITS as usize;
+
 /// A loop that a thread can join. The argument numbers the thread, and is 0 for the leader.
 type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
@@ -52,8 +55,8 @@ struct Shared {
     visitors: CachePadded<AtomicUsize>,
     /// The nanoseconds that helpers have worked since they were last dismissed.
     busy_nanos: CachePadded<AtomicU64>,
-    /// How many [`Helper`]s exist, started or not.
-    helpers: AtomicUsize,
+    /// Bit i is set while the [`Helper`] with the number i + 1 exists, started or not.
+    helpers: AtomicU64,
     /// Whether the helpers are to leave.
     dismissed: AtomicBool,
     /// Whether `panic` holds a payload, which spares the leader a lock after every job.
@@ -99,12 +102,13 @@ pub(super) struct Leader<'a> {
 }
 
 impl Leader<'_> {
-    /// Returns one more helper, if there are fewer than `wanted`.
+    /// Returns a helper with the lowest free number, if that is at most `wanted`.
     pub fn recruit(&self, wanted: usize) -> Option<Helper> {
         let shared = self.shared;
-        (shared.helpers.load(Relaxed) < wanted).then(|| {
+        let worker = 1 + shared.helpers.load(Relaxed).trailing_ones() as usize;
+        (worker <= wanted.min(MAX_HELPERS)).then(|| {
             shared.dismissed.store(false, Relaxed);
-            let worker = 1 + shared.helpers.fetch_add(1, Relaxed);
+            shared.helpers.fetch_or(1 << (worker - 1), Relaxed);
             Helper { shared: shared.clone(), worker, last_visit: None }
         })
     }
@@ -191,6 +195,6 @@ impl Helper {
 
 impl Drop for Helper {
     fn drop(&mut self) {
-        self.shared.helpers.fetch_sub(1, Relaxed);
+        self.shared.helpers.fetch_and(!(1 << (self.worker - 1)), Relaxed);
     }
 }

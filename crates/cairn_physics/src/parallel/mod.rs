@@ -5,6 +5,7 @@
 
 mod executor;
 mod job_slot;
+mod phases;
 mod sync;
 mod team;
 

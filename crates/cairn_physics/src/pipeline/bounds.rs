@@ -12,9 +12,6 @@ use crate::pool::{Pool, Slot, SlotSet};
 use crate::simd::{PREFETCH_DISTANCE, prefetch};
 use crate::tuning::ITEMS_PER_THREAD;
 
-/// The proxies that a thread claims at a time.
-const BLOCK: usize = 256;
-
 /// The state of the stage that keeps the proxies' boxes up to date.
 #[derive(Clone, Default)]
 pub(crate) struct Bounds {
@@ -47,12 +44,13 @@ impl Bounds {
         prediction: Prediction,
         is_interval: bool,
     ) {
-        let proxies = proxies.slots_mut();
-        self.blocks.resize_with(proxies.len().div_ceil(BLOCK), Findings::default);
-        let blocks = proxies.chunks_mut(BLOCK).zip(&mut self.blocks).enumerate();
+        let count = awake.chunk_count();
+        self.blocks.resize_with(self.blocks.len().max(count), Findings::default);
+        let blocks = awake.chunks().zip(awake.chunks_of(proxies.slots_mut())).zip(&mut self.blocks);
         let team = team.sized_for(awake.len() / ITEMS_PER_THREAD);
-        team.for_each(blocks, |(block, (proxies, found))| {
-            for (i, slot) in awake.iter_chunk(block * BLOCK, BLOCK) {
+        team.for_each(blocks, |((members, proxies), found)| {
+            for slot in members {
+                let i = slot.offset_in_chunk();
                 proxies.get(i + PREFETCH_DISTANCE).inspect(|next| prefetch(&bodies[next.body]));
                 proxies.get(i + 2 * PREFETCH_DISTANCE).inspect(|&next| prefetch(next));
                 let proxy = &mut proxies[i];
@@ -65,7 +63,7 @@ impl Bounds {
             }
         });
         self.found.fast.clear();
-        for block in &mut self.blocks {
+        for block in &mut self.blocks[..count] {
             self.found.unfitted.append(&mut block.unfitted);
             self.found.fast.append(&mut block.fast);
         }

@@ -2,8 +2,8 @@
 //! results at every SIMD *level*, or instruction set. A value of the type `S: Simd` is a *token*,
 //! which proves that the processor has that level.
 //!
-//! Only operations that IEEE 754 defines exactly are used: no fused multiply-add, no approximate
-//! reciprocal, and no native minimum or maximum. The arithmetic is all `#[inline(always)]`, because
+//! Only operations that IEEE 754 defines exactly are used: no fused multiply-add, and no
+//! approximate reciprocal. The arithmetic is all `#[inline(always)]`, because
 //! only code that is inlined into `Simd::vectorize` gets the instructions of the chosen level.
 
 mod level;
@@ -41,17 +41,25 @@ pub(crate) trait WideExt<S: Simd> {
     fn splat_like(self, x: f32) -> Wide<S>;
 }
 
+/// Whether the native minimum and maximum take their second value unless a comparison holds, as
+/// those of x86 do.
+const HAS_ORDERED_MIN_MAX: bool = cfg!(target_feature = "sse2");
+
 impl<S: Simd> WideExt<S> for Wide<S> {
     #[inline(always)]
     fn at_least(self, floor: impl SimdInto<Wide<S>, S>) -> Self {
         let floor: Self = floor.simd_into(self.simd);
-        self.simd_gt(floor).select(self, floor)
+        if HAS_ORDERED_MIN_MAX { self.max(floor) } else { self.simd_gt(floor).select(self, floor) }
     }
 
     #[inline(always)]
     fn at_most(self, ceiling: impl SimdInto<Wide<S>, S>) -> Self {
         let ceiling: Self = ceiling.simd_into(self.simd);
-        self.simd_lt(ceiling).select(self, ceiling)
+        if HAS_ORDERED_MIN_MAX {
+            self.min(ceiling)
+        } else {
+            self.simd_lt(ceiling).select(self, ceiling)
+        }
     }
 
     #[inline(always)]

@@ -32,26 +32,27 @@ pub(super) fn run(
     assessments: &mut Vec<Vec<Assessment>>,
 ) {
     assessments.resize_with(assessments.len().max(batches.len()), Vec::new);
-    let step = |batch: &mut Batch, team: Team| {
-        #[cfg(feature = "papers")]
-        if let Some(mut paper) = input.settings.paper {
-            stepper::step(batch, team, input, &mut paper);
-            return;
-        }
-        stepper::step(batch, team, input, &mut stepper::PgsSolver);
-    };
-    batches.iter_mut().filter(|batch| batch.is_large()).for_each(|batch| step(batch, team));
-    team.for_each(batches.iter_mut().zip(assessments), |(batch, assessments)| {
-        // A small batch is measured while it is still in its thread's cache.
-        if !batch.is_large() {
-            step(batch, Team::SOLO);
-        }
+    let step = |batch: &mut Batch, assessments: &mut Vec<Assessment>, team: Team| {
+        take_step(batch, team, input);
+        let measure = |island| Assessment::measure(team, input, batch, island);
         assessments.clear();
-        assessments.extend(
-            (0..batch.islands.len()).map(|island| Assessment::measure(input, batch, island)),
-        );
+        assessments.extend((0..batch.islands.len()).map(measure));
         if !input.joints.breakable.is_empty() {
             batch.find_overloads(input.joints, |_, island| assessments[island].note_overload());
         }
-    });
+    };
+    team.for_each_task(
+        batches.iter_mut().zip(assessments),
+        |(batch, _)| batch.is_large(),
+        |(batch, assessments), team| step(batch, assessments, team),
+    );
+}
+
+fn take_step(batch: &mut Batch, team: Team, input: &SolverInput) {
+    #[cfg(feature = "papers")]
+    if let Some(mut paper) = input.settings.paper {
+        stepper::step(batch, team, input, &mut paper);
+        return;
+    }
+    stepper::step(batch, team, input, &mut stepper::PgsSolver);
 }

@@ -19,7 +19,7 @@ use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::pool::Slot;
-use crate::tuning::{BATCH_SIZE, MAX_IMPACT_ITERATIONS, MAX_IMPACT_ROUNDS};
+use crate::tuning::{MAX_IMPACT_ITERATIONS, MAX_IMPACT_ROUNDS, MIN_SHARED_SIZE};
 
 /// Some islands, with their solver bodies, their bundles of constraints and their results.
 pub(super) struct Batch {
@@ -91,7 +91,7 @@ impl Batch {
 
     /// Whether the batch is worth sharing among threads. A large batch is one island.
     pub fn is_large(&self) -> bool {
-        self.size >= 2 * BATCH_SIZE
+        self.size >= MIN_SHARED_SIZE
     }
 
     /// Lays out the islands, and builds their solver bodies and rows. Every result starts accepted.

@@ -116,7 +116,7 @@ impl Solver {
         let substep = base_step::substep(input);
         self.substep = substep;
         let assemble = |batch: &mut Batch, team: Team| batch.assemble(team, input, substep);
-        team.for_each_task(&mut self.batches, Batch::is_large, assemble);
+        team.for_each_task(self.batches.iter_mut(), |batch| batch.is_large(), assemble);
         report::assembly(input, &substep, stats);
     }
 
@@ -133,8 +133,8 @@ impl Solver {
         let keeps_problem = self.recorder.is_waiting();
         #[cfg(not(feature = "papers"))]
         let keeps_problem = false;
-        let task = Task { input, base: self.substep, keeps_problem };
-        self.refiner.run(team, task, &self.schedule);
+        let task = Task { team, input, base: self.substep, keeps_problem };
+        self.refiner.run(task, &self.schedule);
         for job in self.refiner.jobs() {
             let [batch, island] = job.request.batch_and_index;
             self.batches[batch].accepted[island] = !job.report.kept;

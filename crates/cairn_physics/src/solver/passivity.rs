@@ -11,6 +11,7 @@
 use super::batch::Batch;
 use super::bodies::EnergyBalance;
 use super::model::SolverInput;
+use crate::parallel::Team;
 use crate::tuning::{CRITICAL_ERROR, LARGE_ERROR};
 
 /// The running sum beyond which an island has gained energy, in multiples of the negligible energy.
@@ -58,13 +59,17 @@ impl EnergyCheck {
 
 impl Batch {
     /// Checks the island with this index, once its step has been taken.
-    pub fn check_energy(&self, input: &SolverInput, index: usize) -> EnergyCheck {
+    pub fn check_energy(&self, team: Team, input: &SolverInput, index: usize) -> EnergyCheck {
         let island = &input.graph.islands[self.islands[index]];
         if island.links.is_empty() || input.settings.is_paper_mode() {
             return EnergyCheck::default();
         }
-        let mut balance =
-            self.bodies.energy_balance(self.layout.body_range(index), input.bodies, &self.substep);
+        let mut balance = self.bodies.energy_balance(
+            team,
+            self.layout.body_range(index),
+            input.bodies,
+            &self.substep,
+        );
         // Correcting positions can lift bodies. In an island with no contacts and only small joint
         // gaps, the gaps come from its own steps and not from a bad spawn, so the potential energy
         // of that lift counts as work.

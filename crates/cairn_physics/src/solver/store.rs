@@ -8,7 +8,7 @@
 //! Bodies get their poses, velocities, geometric stiffnesses and sleep timers, and their applied
 //! forces are cleared. Manifolds, joints and custom constraints get their impulses and loads.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 use super::batch::Batch;
 use super::layout::{BodyPlace, BodyWriter, ClaimStamps, SharedTable};
@@ -94,28 +94,26 @@ impl Store {
 
 /// Calls `write` on each batch that has an accepted island, with the writer that `claim` gives it.
 ///
-/// Each small batch goes to one thread, which makes its claim while the others write. The large
-/// batches follow one by one, and each gets the whole team.
+/// Each large batch gets the whole team. Each small one goes to one thread, which makes its claim
+/// while the others write.
 fn for_each_batch<'a, W>(
     team: Team,
     batches: &'a [Batch],
     jobs: &'a [Job],
-    mut claim: impl FnMut(&'a Batch) -> W + Send,
+    claim: impl FnMut(&'a Batch) -> W + Send,
     write: impl Fn(Team, &Batch, W) + Sync,
 ) {
     let results = (0..batches.len() + jobs.len()).map(|index| {
         let batch = batches.get(index).or_else(|| jobs[index - batches.len()].kept());
         batch.filter(|batch| batch.accepted.contains(&true))
     });
-    let small = results.clone().map(|batch| batch.filter(|batch| !batch.is_large()));
-    team.for_each(small.map(|batch| batch.map(|batch| (batch, claim(batch)))), |claimed| {
-        if let Some((batch, writer)) = claimed {
-            write(Team::SOLO, batch, writer);
-        }
-    });
-    for batch in results.flatten().filter(|batch| batch.is_large()) {
-        write(team, batch, claim(batch));
-    }
+    let claims = Mutex::new(claim);
+    let claim = |batch| claims.lock().unwrap_or_else(PoisonError::into_inner)(batch);
+    team.for_each_task(
+        results.flatten(),
+        |batch| batch.is_large(),
+        |batch, team| write(team, batch, claim(batch)),
+    );
 }
 
 /// What the threads that write bodies share.

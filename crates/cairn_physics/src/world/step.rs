@@ -76,7 +76,7 @@ impl World {
 
         collide::update_graph(&self.narrow_phase, scene, &mut self.pre_solve);
         self.sleep.wake_around_kinematic_bodies(scene);
-        scene.graph.split_due_islands();
+        scene.graph.split_due_islands(&|body| scene.bodies[body].center);
         if scene.prediction.dt > 0.0 {
             self.environments.update(scene, context.team, context.settings.gravity.into());
         }

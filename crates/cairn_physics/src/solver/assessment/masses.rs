@@ -27,6 +27,17 @@ impl Masses {
         self.count += 1;
     }
 
+    /// The summary of two groups of bodies together.
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            least: min(self.least, other.least),
+            greatest: max(self.greatest, other.greatest),
+            sum: self.sum + other.sum,
+            sum_of_bits: self.sum_of_bits + other.sum_of_bits,
+            count: self.count + other.count,
+        }
+    }
+
     /// About the geometric mean of all masses but the greatest. With one mass, it is that mass.
     pub fn typical(&self) -> f32 {
         let rest = self.sum_of_bits - u64::from(self.greatest.to_bits());

@@ -14,11 +14,11 @@
 mod benefit;
 mod masses;
 mod outcome;
+mod sums;
 
 pub(super) use benefit::Benefit;
-use glam::Vec3A;
-use masses::Masses;
 pub(super) use outcome::{CreditCharge, Outcome};
+use sums::{BodySums, has_negligible_motion};
 
 use super::batch::Batch;
 use super::bodies::SolverBody;
@@ -26,7 +26,8 @@ use super::model::SolverInput;
 use super::substep_demand::{SubstepDemand, is_jointed_pile};
 use crate::Method;
 use crate::graph::{History, Island};
-use crate::math::{MinMax, Twist, max, min};
+use crate::math::max;
+use crate::parallel::Team;
 use crate::tuning::{CRITICAL_ERROR, LARGE_ERROR, POSITION_TOLERANCE};
 
 /// The steps for which an island's motion is extrapolated.
@@ -38,9 +39,6 @@ const MAX_IMBALANCE: f32 = 0.02;
 /// An island counts as falling freely only while its error is under this share of its travel in the
 /// step.
 const MAX_FREE_FALL_ERROR: f32 = 0.03;
-
-/// A body tumbles if it turns by this much in a step, in radians.
-const MIN_TUMBLING_ANGLE: f32 = 0.005;
 
 /// An island is crushed, and so is refined, if an overlap grows beyond this many sizes in an
 /// interval: one of the parts into which a violent step is subdivided.
@@ -98,45 +96,20 @@ pub(super) struct Assessment {
 
 impl Assessment {
     /// Measures the island with this index in a batch that has taken its step.
-    pub fn measure(input: &SolverInput, batch: &Batch, index: usize) -> Self {
-        let (island, state) = (&input.graph.islands[batch.islands[index]], &batch.bodies.state);
-        let has_negligible_motion = has_negligible_motion(batch, index);
-        let mut sums = Self { min_size: f32::INFINITY, has_negligible_motion, ..Self::default() };
-        let mut masses = Masses::default();
-        // The weight is counted as its impulse over one step.
-        let (mut count, mut weight) = (0, 0.0);
-        for body_index in batch.layout.body_range(index) {
-            if sums.ignores(&state.entries[body_index]) {
-                continue;
-            }
-            count += 1;
-            let body = &state.entries[body_index];
-            let motion = state.displacements[body_index]
-                - Twist::new(body.platform_velocity * input.dt, Vec3A::ZERO);
-            let (travel, inverse_mass) =
-                (body.relative_travel(motion), state.inverse_masses[body_index].linear.greatest());
-            sums.max_travel = max(travel, sums.max_travel);
-            sums.mean_travel += travel;
-            sums.resting_share += f32::from(!body.was_moving);
-            sums.tumbling_share += f32::from(
-                motion.angular.length_squared() > MIN_TUMBLING_ANGLE * MIN_TUMBLING_ANGLE,
-            );
-            sums.min_size = min(2.0 * body.radius, sums.min_size);
-            if inverse_mass > 0.0 {
-                masses.add(inverse_mass.recip());
-                sums.imbalance += batch.bodies.velocities[body_index]
-                    .linear
-                    .distance(body.step_start_velocity.linear)
-                    / inverse_mass;
-                weight += body.applied_velocity_change(batch.substep.count).linear.length()
-                    / inverse_mass;
-            }
+    pub fn measure(team: Team, input: &SolverInput, batch: &Batch, index: usize) -> Self {
+        let island = &input.graph.islands[batch.islands[index]];
+        let mut sums = BodySums::of_island(team, batch, index, input.dt, false);
+        let has_negligible_motion =
+            (1..sums.count).contains(&sums.resting) && has_negligible_motion(team, batch, index);
+        if has_negligible_motion {
+            sums = BodySums::of_island(team, batch, index, input.dt, true);
         }
+        let BodySums { count, ref masses, weight, .. } = sums;
         let (error, direct) = (batch.errors[index].get(), batch.direct.counts(index));
         let soft_count = island.links.len() - direct.joints - direct.custom;
         let is_mostly_joints = 2 * (island.joint_count() - direct.joints) > soft_count;
-        let energy = batch.check_energy(input, index);
-        let moves = sums.resting_share < count as f32;
+        let energy = batch.check_energy(team, input, index);
+        let moves = sums.resting < count;
         Self {
             error,
             demand: SubstepDemand::measure(input, batch, index, energy, moves, is_mostly_joints),
@@ -153,14 +126,16 @@ impl Assessment {
             has_stale_loads: is_mostly_joints
                 && island.history.method == Method::Newton
                 && error > LARGE_ERROR,
-            mean_travel: sums.mean_travel / count as f32,
-            resting_share: sums.resting_share / count as f32,
-            tumbling_share: sums.tumbling_share / count as f32,
+            mean_travel: sums.travel / count as f32,
+            resting_share: sums.resting as f32 / count as f32,
+            tumbling_share: sums.tumbling as f32 / count as f32,
             mass_ratio: masses.greatest / masses.typical(),
             heaviest_to_rest: masses.greatest / max(masses.sum - masses.greatest, masses.least),
-            imbalance: if weight > 0.0 { sums.imbalance / weight } else { 0.0 },
+            imbalance: if weight > 0.0 { sums.momentum_change / weight } else { 0.0 },
             series_length: soft_count.min(count) as f32,
-            ..sums
+            max_travel: sums.max_travel,
+            min_size: sums.min_size,
+            has_negligible_motion,
         }
     }
 
@@ -240,25 +215,4 @@ impl Assessment {
             (drift + steps * self.max_travel, self.series_length * self.error.max(predicted_error));
         deflection.min(moved)
     }
-}
-
-/// Whether an island has moving bodies, and stopping them all within a step would take under
-/// [`MAX_IMBALANCE`] of the weight of the rest. A tower with a marble on it still counts as at
-/// rest.
-fn has_negligible_motion(batch: &Batch, index: usize) -> bool {
-    let (state, body_range) = (&batch.bodies.state, batch.layout.body_range(index));
-    let (mut momentum, mut weight) = (0.0, 0.0);
-    for (body, inverse_mass) in
-        state.entries[body_range.clone()].iter().zip(&state.inverse_masses[body_range])
-    {
-        match inverse_mass.linear.greatest() {
-            0.0 => {}
-            inverse if body.was_moving => momentum += body.free_speed / inverse,
-            inverse => {
-                weight +=
-                    body.applied_velocity_change(batch.substep.count).linear.length() / inverse
-            }
-        }
-    }
-    momentum > 0.0 && momentum < MAX_IMBALANCE * weight
 }

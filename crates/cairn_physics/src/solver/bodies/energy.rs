@@ -11,9 +11,10 @@ use std::ops::Range;
 
 use glam::{Quat, Vec3A};
 
-use super::{SolverBodies, SolverBody};
+use super::{BODIES_PER_BLOCK, SolverBodies, SolverBody};
 use crate::body::{Body, InverseMass};
 use crate::math::{MinMax, Twist};
+use crate::parallel::Team;
 use crate::pool::Pool;
 use crate::solver::model::Substep;
 use crate::tuning::{MAX_REST_SPEED, POSITION_TOLERANCE};
@@ -45,22 +46,77 @@ pub(crate) struct EnergyBalance {
     pub path_bend_angle: f32,
 }
 
+/// Sums over bodies, from which an [`EnergyBalance`] is made.
+#[derive(Clone, Copy, Default)]
+struct EnergySums {
+    /// The kinetic energy at the start of the step.
+    kinetic: f32,
+    /// The change of the kinetic energy.
+    gained: f32,
+    /// The work of the applied loads, measured along the displacement.
+    by_displacement: f32,
+    /// The work of the applied loads, from the mean of the velocities at both ends of the step.
+    by_velocity: f32,
+    /// The energy of sinking and creeping by amounts that are too small to see.
+    negligible: f32,
+    /// The kinetic energy times the squared angular speed.
+    spin: f32,
+    /// The kinetic energy times the squared angle by which the path bends in the step.
+    bend: f32,
+}
+
+impl EnergySums {
+    fn add(self, other: Self) -> Self {
+        Self {
+            kinetic: self.kinetic + other.kinetic,
+            gained: self.gained + other.gained,
+            by_displacement: self.by_displacement + other.by_displacement,
+            by_velocity: self.by_velocity + other.by_velocity,
+            negligible: self.negligible + other.negligible,
+            spin: self.spin + other.spin,
+            bend: self.bend + other.bend,
+        }
+    }
+}
+
 impl SolverBodies {
     /// The energy balance of the island whose bodies have the indices `body_range`, once its step
     /// is over. Velocities are taken relative to the island's platform.
     pub fn energy_balance(
         &self,
+        team: Team,
         body_range: Range<usize>,
         bodies: &Pool<Body>,
         substep: &Substep,
     ) -> EnergyBalance {
-        let (state, count) = (&self.state, substep.count as f32);
         // A pile of n bodies is taken to have ∛n layers.
         let sag = POSITION_TOLERANCE * libm::cbrtf(body_range.len() as f32);
-        let (mut sums, mut gained) = (EnergyBalance::default(), 0.0);
-        // The work of the applied loads is measured twice: along the displacement, and from the
-        // mean of the velocities at both ends of the step.
-        let (mut by_displacement, mut by_velocity) = (0.0f32, 0.0f32);
+        let of_block = |block| self.energy_sums(block, bodies, substep, sag);
+        let sums = team.map_reduce(body_range, BODIES_PER_BLOCK, of_block, EnergySums::add);
+        let kinetic = sums.kinetic.max(sums.negligible);
+        EnergyBalance {
+            kinetic,
+            kinetic_change: sums.gained,
+            // A push-out moves bodies without leaving a velocity, which spoils the measure by
+            // displacement. A bounce spoils the measure by velocity. The greater of the two blames
+            // the constraints for less.
+            work: sums.gained - sums.by_displacement.max(sums.by_velocity),
+            work_with_lift: sums.gained - sums.by_displacement,
+            negligible: sums.negligible + NEGLIGIBLE_ENERGY_SHARE * sums.kinetic,
+            rotation_angle: (sums.spin / kinetic).sqrt() * substep.h,
+            path_bend_angle: (sums.bend / kinetic).sqrt() / substep.count as f32,
+        }
+    }
+
+    /// The sums over some bodies of an island, which may sink unseen by `sag` sizes.
+    fn energy_sums(
+        &self,
+        body_range: Range<usize>,
+        bodies: &Pool<Body>,
+        substep: &Substep,
+        sag: f32,
+    ) -> EnergySums {
+        let (state, count, mut sums) = (&self.state, substep.count as f32, EnergySums::default());
         for i in body_range {
             let (body, inverse) = (&state.entries[i], &state.inverse_masses[i]);
             let frame = Twist::new(body.platform_velocity, Vec3A::ZERO);
@@ -73,7 +129,7 @@ impl SolverBodies {
                 )
             };
             let before = 0.5 * momentum(start, None).dot(start);
-            gained += 0.5 * momentum(end, Some(state.rotations[i])).dot(end) - before;
+            sums.gained += 0.5 * momentum(end, Some(state.rotations[i])).dot(end) - before;
 
             let (applied_change, change) = (body.applied_velocity_change(1), end - start);
             let impulse = match applied_change.angular == Vec3A::ZERO {
@@ -84,32 +140,20 @@ impl SolverBodies {
                 ),
                 false => momentum(applied_change, None),
             };
-            by_displacement += impulse
+            sums.by_displacement += impulse
                 .dot(state.displacements[i] * substep.inverse_h - frame * count - change * 0.5);
-            by_velocity += impulse.dot(start + end) * (0.5 * count);
+            sums.by_velocity += impulse.dot(start + end) * (0.5 * count);
 
             // The weight is the whole applied force, in newtons.
             let (weight, size) = (impulse.linear.length() * substep.inverse_h, 2.0 * body.radius);
             sums.negligible += weight * sag * size
                 + 0.5 * mass.greatest() * (MAX_REST_SPEED * size.min(1.0)).powi(2);
             sums.kinetic += before;
-            sums.rotation_angle += before * body.step_start_velocity.angular.length_squared();
-            sums.path_bend_angle +=
+            sums.spin += before * body.step_start_velocity.angular.length_squared();
+            sums.bend +=
                 0.5 * (mass * (change - applied_change * count).linear).dot(change.linear).abs();
         }
-        let kinetic = sums.kinetic.max(sums.negligible);
-        EnergyBalance {
-            kinetic,
-            kinetic_change: gained,
-            // A push-out moves bodies without leaving a velocity, which spoils the measure by
-            // displacement. A bounce spoils the measure by velocity. The greater of the two blames
-            // the constraints for less.
-            work: gained - by_displacement.max(by_velocity),
-            work_with_lift: gained - by_displacement,
-            negligible: sums.negligible + NEGLIGIBLE_ENERGY_SHARE * sums.kinetic,
-            rotation_angle: (sums.rotation_angle / kinetic).sqrt() * substep.h,
-            path_bend_angle: (sums.path_bend_angle / kinetic).sqrt() / count,
-        }
+        sums
     }
 
     /// Copies the velocities of the bodies in `body_range` from `other`, another solve of the same

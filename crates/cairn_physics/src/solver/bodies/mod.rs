@@ -32,7 +32,7 @@ use crate::simd::{PREFETCH_DISTANCE, prefetch};
 use crate::tuning::POSITION_TOLERANCE;
 
 /// The bodies that a thread claims at a time.
-const BODIES_PER_BLOCK: usize = 256;
+pub(super) const BODIES_PER_BLOCK: usize = 256;
 
 /// The body table. Data that the SIMD kernels gather has arrays of its own, so that it is dense in
 /// the cache.

@@ -1,7 +1,7 @@
 //! Bundles and stages as plain data, which the unsafe modules verify before use.
 //!
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *stage* is the bundles
-//! of one graph colour and one *kernel*, which is a kind of constraint. A *batch* is a group of
+//! of one graph colour, and a *kernel* is a kind of constraint. A *batch* is a group of
 //! islands that are solved together. Its *body table* holds its solver bodies, and a *body index*
 //! is a place in that table. `Layout::build` fills in these types, and everything else only reads
 //! them.
@@ -26,8 +26,7 @@ pub(super) const GROUND_INDEX: u32 = 0;
 /// with the ground on every side.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Lanes {
-    /// The slot of each lane's constraint in the world. While the layout is being built, it is
-    /// first the constraint's index among those of its island.
+    /// The slot of each lane's constraint in the world.
     pub(super) slots: [u32; LANES],
     /// For each side (first, second or third body), the index of each lane's body in the batch's
     /// body table.
@@ -89,14 +88,13 @@ impl Lanes {
     }
 }
 
-/// The bundles of one kernel and one colour.
-#[derive(Clone, Debug)]
-pub(crate) struct Stage {
-    pub kernel: Kernel,
-    /// A range of the kernel's bundles.
-    pub(super) bundles: Range<usize>,
-    /// Whether the bundles may share bodies, and so must be solved by one thread.
-    pub(super) serial: bool,
+/// Bundles that are solved between two barriers: those of one colour.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Stage {
+    /// A range of each kernel's bundles.
+    pub bundles: [Range<usize>; KERNEL_COUNT],
+    /// Whether the bundles may share bodies, and so must be solved one by one.
+    pub serial: bool,
 }
 
 /// The bundles of a batch, and the order in which an iteration visits them.

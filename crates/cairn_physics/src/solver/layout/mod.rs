@@ -1,11 +1,12 @@
 //! Which constraint goes to which SIMD lane, and which body to which index of a batch's body table.
 //!
 //! A *batch* is a group of islands that are solved together, and a *link* is a constraint as an
-//! edge of the constraint graph. The links of a batch are sorted by colour and kernel (kind of
-//! constraint) into *stages*, and cut into *bundles* of eight. Links of one colour share no dynamic
+//! edge of the constraint graph. The links of a batch are sorted by colour into *stages*, and
+//! cut into *bundles* of eight of one kernel (kind of constraint). Links of one colour share no dynamic
 //! body, so threads can solve the bundles of a stage without locks.
 //!
-//! A layout is built whenever its batch is assembled. Building reads the graph, and writes only the
+//! A layout is built when its batch is assembled with other islands, or with ones that have changed.
+//! Building reads the graph, and writes only the
 //! layout. A *side* of a lane is its first, second or third body.
 //!
 //! This file is safe code, and a mistake in it or in the graph can only cause a panic. The solver's
@@ -13,6 +14,7 @@
 
 mod lanes;
 mod records;
+mod sort;
 mod velocities;
 
 use std::num::NonZeroU32;
@@ -20,14 +22,15 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(super) use lanes::Lanes;
-use lanes::{BUNDLES_PER_BLOCK, GROUND_INDEX, KERNEL_COUNT, Stage, StagePlan};
+use lanes::{BUNDLES_PER_BLOCK, GROUND_INDEX, KERNEL_COUNT, StagePlan};
 pub(super) use records::{BodyPlace, BodyWriter, ClaimStamps, Records, SharedTable, Writer};
-pub(super) use velocities::Velocities;
-use velocities::{Block, DisjointStages};
+use sort::{LinkOrder, LinkPlace};
+pub(super) use velocities::{Block, Velocities, Visitor};
+use velocities::{DisjointStages, Visit};
 
 use crate::BodyKind;
 use crate::body::Body;
-use crate::graph::{Colour, Constraint, Graph, Island, Node};
+use crate::graph::{Constraint, Graph, Island, Node};
 use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::parallel::Team;
@@ -36,11 +39,6 @@ use crate::simd::LANES;
 
 /// Marks a side of a lane that needs a private copy of its body, until the copy has an index.
 const PENDING_COPY: u32 = u32::MAX;
-/// How many bundles a thread claims at a time while their links are resolved.
-const BUNDLES_PER_RESOLVE_BLOCK: usize = 4 * BUNDLES_PER_BLOCK;
-
-/// A number for each colour and kernel.
-type PerStage = [[usize; KERNEL_COUNT]; Colour::COUNT];
 
 /// The indices of a batch's bodies, and the lanes of its constraints.
 #[derive(Debug, Default)]
@@ -55,8 +53,12 @@ pub(crate) struct Layout {
     island_starts: Vec<u32>,
     /// The bundles of each stage, verified to be safe to solve in parallel.
     stages: DisjointStages,
+    /// The islands that were laid out, each with its revision at the time.
+    revisions: Vec<(Slot<Island>, u64)>,
+    /// Working memory for sorting the links.
+    order: LinkOrder,
     /// Working memory for verifying the stages.
-    last_stages: Vec<u16>,
+    named: Vec<u64>,
 }
 
 impl Layout {
@@ -84,22 +86,14 @@ impl Layout {
         &self.stages.plan().lanes[kernel as usize]
     }
 
-    /// The stages, in the order in which an iteration visits them.
-    pub fn stages(&self) -> &[Stage] {
-        &self.stages.plan().stages
-    }
-
-    /// Calls `visit` on blocks of the bundles of one stage, each with access to its own bodies.
-    #[inline]
-    pub fn for_each_block<B: Send>(
+    /// Has each kernel's visitor visit all its bundles, in the order of an iteration.
+    pub fn visit(
         &self,
         team: Team,
-        stage: usize,
-        bundles: &mut [B],
         velocities: &mut [Twist],
-        visit: impl Fn(Block<'_, B>) + Sync,
+        visitors: [&mut dyn Visit; KERNEL_COUNT],
     ) {
-        self.stages.for_each_block(team, stage, bundles, velocities, visit);
+        self.stages.visit(team, velocities, visitors);
     }
 
     /// Claims exclusive access to records (manifolds, joints or custom constraints), in order to
@@ -128,16 +122,24 @@ impl Layout {
             .expect("a body has one result")
     }
 
-    /// Lays out these islands, in place of what the layout held.
+    /// Lays out these islands, unless the layout holds them already and they have not changed.
     pub fn build(&mut self, team: Team, graph: &Graph, islands: &[Slot<Island>]) {
+        let revisions = islands.iter().map(|&slot| (slot, graph.islands[slot].revision));
+        if revisions.clone().eq(self.revisions.iter().copied()) {
+            return;
+        }
+        self.revisions.clear();
+        self.revisions.extend(revisions);
         let mut plan = std::mem::take(&mut self.stages).into_plan();
         self.assign_body_indices(graph, islands);
-        sort_links(&mut plan, graph, islands);
+        self.order.sort(team, &mut plan, graph, islands);
         let (island_starts, needs_copies) = (&self.island_starts, AtomicBool::new(false));
-        for table in &mut plan.lanes {
-            team.for_each(table.chunks_mut(BUNDLES_PER_RESOLVE_BLOCK), |block| {
-                for lanes in block {
-                    resolve_links(lanes, graph, islands, island_starts);
+        for (kernel, table) in Kernel::ALL.into_iter().zip(&mut plan.lanes) {
+            let blocks = table.chunks_mut(BUNDLES_PER_BLOCK).enumerate();
+            team.for_each(blocks, |(index, block)| {
+                for (lanes, bundle) in block.iter_mut().zip(index * BUNDLES_PER_BLOCK..) {
+                    let links = self.order.links(kernel, bundle);
+                    resolve_links(lanes, links, graph, islands, island_starts);
                     if has_pending_copy(lanes) {
                         needs_copies.store(true, Relaxed);
                     }
@@ -148,7 +150,7 @@ impl Layout {
             self.add_copies(&mut plan, graph);
         }
         self.add_carriers(&mut plan, graph);
-        self.stages = DisjointStages::new(plan, self.bodies.len(), &mut self.last_stages)
+        self.stages = DisjointStages::new(team, plan, self.bodies.len(), &mut self.named)
             .expect("the links of one colour share no dynamic body");
     }
 
@@ -189,9 +191,8 @@ impl Layout {
     /// Finds the body index of each gear's carrier, the third body that holds its axles. A dynamic
     /// carrier is in the island of its gear, and any other gets a private copy.
     fn add_carriers(&mut self, plan: &mut StagePlan, graph: &Graph) {
-        let serial =
-            plan.stages.iter().filter(|stage| stage.serial && stage.kernel == Kernel::Joint);
-        for bundle in serial.flat_map(|stage| stage.bundles.clone()) {
+        let serial = plan.stages.iter().filter(|stage| stage.serial);
+        for bundle in serial.flat_map(|stage| stage.bundles[Kernel::Joint as usize].clone()) {
             let lanes = &mut plan.lanes[Kernel::Joint as usize][bundle];
             let Some(carrier) = graph.carrier_of(lanes.slot(0)) else { continue };
             let body_index = match graph.node(carrier) {
@@ -208,65 +209,19 @@ impl Layout {
     }
 }
 
-/// Gives each link a lane, by a counting sort on colour and kernel. The overflow colour holds links
-/// that may share bodies, so each gets a bundle to itself, in a *serial* stage, which one thread
-/// solves.
-fn sort_links(plan: &mut StagePlan, graph: &Graph, islands: &[Slot<Island>]) {
-    let islands = || islands.iter().map(|&slot| &graph.islands[slot]);
-    let mut counts = [[0; KERNEL_COUNT]; Colour::COUNT];
-    for island in islands() {
-        for link in &island.links {
-            counts[link.colour.index()][link.kernel as usize] += 1;
-        }
-    }
-    let mut cursors = make_stages(plan, &counts);
-    for (index, island) in islands().enumerate() {
-        for (local_index, link) in island.links.iter().enumerate() {
-            let cursor = &mut cursors[link.colour.index()][link.kernel as usize];
-            let (lanes, lane) =
-                (&mut plan.lanes[link.kernel as usize][*cursor / LANES], *cursor % LANES);
-            *cursor += if link.colour == Colour::OVERFLOW { LANES } else { 1 };
-            (lanes.slots[lane], lanes.islands[lane], lanes.count) =
-                (local_index as u32, index as u32, lane + 1);
-        }
-    }
-}
-
-/// Makes the stages and bundles for these counts of links. Returns the first lane of each stage,
-/// counted over all the bundles of its kernel.
-fn make_stages(plan: &mut StagePlan, counts: &PerStage) -> PerStage {
-    plan.stages.clear();
-    let mut first_lanes = [[0; KERNEL_COUNT]; Colour::COUNT];
-    let mut ends = [0; KERNEL_COUNT];
-    let colours = counts.iter().enumerate().filter(|(_, counts)| **counts != [0; KERNEL_COUNT]);
-    for (colour, counts) in colours {
-        let serial = colour == Colour::OVERFLOW.index();
-        for (k, kernel) in Kernel::ALL.into_iter().enumerate().filter(|&(k, _)| counts[k] > 0) {
-            let start = ends[k];
-            ends[k] += if serial { counts[k] } else { counts[k].div_ceil(LANES) };
-            first_lanes[colour][k] = start * LANES;
-            plan.stages.push(Stage { kernel, bundles: start..ends[k], serial });
-        }
-    }
-    for (lanes, end) in plan.lanes.iter_mut().zip(ends) {
-        lanes.resize(end, Lanes::default());
-    }
-    first_lanes
-}
-
-/// Replaces the link indices that sorting left in a bundle with slots, and finds its bodies'
-/// indices.
+/// Fills a bundle with the `links` that sorting gave it, and finds its bodies' indices.
 #[inline]
 fn resolve_links(
     lanes: &mut Lanes,
+    links: impl Iterator<Item = LinkPlace>,
     graph: &Graph,
     islands: &[Slot<Island>],
     island_starts: &[u32],
 ) {
-    (lanes.body_indices, lanes.carrier) = ([[GROUND_INDEX; LANES]; 3], None);
-    for lane in 0..lanes.count {
-        let island = lanes.islands[lane] as usize;
-        let link = &graph.islands[islands[island]].links[lanes.slots[lane] as usize];
+    *lanes = Lanes::default();
+    for (lane, LinkPlace { island, local_index }) in links.enumerate() {
+        (lanes.islands[lane], lanes.count) = (island as u32, lane + 1);
+        let link = &graph.islands[islands[island]].links[local_index];
         let is_joint;
         (lanes.slots[lane], is_joint) = match link.constraint {
             Constraint::Contact(pair) => (pair.index() as u32, false),

@@ -160,10 +160,14 @@ impl<T: Send> Writer<'_, T> {
         write: impl Fn(&B, Records<T>) + Sync,
     ) {
         let lanes = self.lanes[kernel as usize].expect("the kernel's records are in this table");
-        let blocks = bundles.chunks(BUNDLES_PER_BLOCK).zip(lanes.chunks(BUNDLES_PER_BLOCK));
-        team.for_each(blocks, |(bundles, lanes)| {
-            for (bundle, lanes) in bundles.iter().zip(lanes) {
-                write(bundle, Records { writer: self, lanes });
+        let blocks = bundles[..lanes.len()].chunks(BUNDLES_PER_BLOCK).enumerate();
+        team.for_each(blocks, |(block, bundles)| {
+            let lanes = &lanes[block * BUNDLES_PER_BLOCK..];
+            for (index, bundle) in bundles.iter().enumerate() {
+                for &next in lanes.get(index + 1).map_or(&[][..], |next| &next.slots) {
+                    prefetch(self.entries.start.wrapping_add(next as usize));
+                }
+                write(bundle, Records { writer: self, lanes: &lanes[index] });
             }
         });
     }

@@ -1,7 +1,7 @@
 //! Lock-free access to body velocities, for the bundles of one stage at a time.
 //!
-//! A bundle is eight constraints in SIMD lanes. A stage is the bundles of one colour and one kind
-//! of constraint. A carrier is the third body of a gear, which holds its axles. The bundles of a
+//! A bundle is eight constraints in SIMD lanes. A stage is the bundles of one colour, and a kernel
+//! is a kind of constraint. A carrier is the third body of a gear, which holds its axles. The bundles of a
 //! *serial* stage may share bodies, so one thread solves them. The *ground* is body index 0, which
 //! stands for static bodies and is never written.
 //!
@@ -14,10 +14,14 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::OnceLock;
 
+use arrayvec::ArrayVec;
 use glam::Vec3A;
 
-use super::lanes::{BUNDLES_PER_BLOCK, Conflict, GROUND_INDEX, Lanes, Stage, StagePlan};
+use super::lanes::{Conflict, GROUND_INDEX, KERNEL_COUNT, Lanes, Stage, StagePlan};
+use crate::graph::Colour;
 use crate::math::Twist;
 use crate::parallel::Team;
 use crate::simd::{Simd, WideTwist, each_lane};
@@ -34,31 +38,37 @@ pub(super) struct DisjointStages {
     body_count: usize,
 }
 
-/// Marks a body that no stage has named.
-const NO_STAGE: u16 = u16::MAX;
+/// A stage is cut into blocks of at least this many bundles, which take longer to solve than to
+/// claim.
+const MIN_BUNDLES_PER_BLOCK: usize = 4;
+
+/// A stage is cut into at most this many blocks for each thread, so that a thread which is held up
+/// leaves something to steal.
+const BLOCKS_PER_THREAD: usize = 4;
 
 impl DisjointStages {
     /// Verifies a plan for a body table of `body_count` bodies, in time linear in both.
     ///
-    /// `last_stages` is working memory, which holds the last stage that named each body.
+    /// `named` is working memory, which holds a bit for each body in each stage.
     pub fn new(
+        team: Team,
         plan: StagePlan,
         body_count: usize,
-        last_stages: &mut Vec<u16>,
+        named: &mut Vec<u64>,
     ) -> Result<Self, Conflict> {
-        assert!(body_count > GROUND_INDEX as usize && plan.stages.len() <= NO_STAGE as usize);
-        last_stages.clear();
-        last_stages.resize(body_count, NO_STAGE);
-        for (index, stage) in plan.stages.iter().enumerate() {
-            for lanes in &plan.lanes[stage.kernel as usize][stage.bundles.clone()] {
-                if stage.serial {
-                    check_range(lanes, body_count)?;
-                } else {
-                    mark_bodies(lanes, index as u16, last_stages)?;
-                }
-            }
-        }
-        Ok(Self { plan, body_count })
+        assert!(body_count > GROUND_INDEX as usize && plan.stages.len() <= Colour::COUNT);
+        let (words, conflict) = (body_count.div_ceil(u64::BITS as usize), OnceLock::new());
+        named.clear();
+        named.resize(words * plan.stages.len(), 0);
+        team.for_each(plan.stages.iter().zip(named.chunks_mut(words)), |(stage, named)| {
+            let tables = plan.lanes.iter().zip(stage.bundles.clone());
+            let result = tables.flat_map(|(lanes, range)| &lanes[range]).try_for_each(|lanes| {
+                check_range(lanes, body_count)?;
+                if stage.serial { Ok(()) } else { mark_bodies(lanes, named) }
+            });
+            _ = result.map_err(|found| conflict.set(found));
+        });
+        conflict.into_inner().map_or(Ok(Self { plan, body_count }), Err)
     }
 
     pub fn plan(&self) -> &StagePlan {
@@ -70,55 +80,110 @@ impl DisjointStages {
         self.plan
     }
 
-    /// Calls `visit` on blocks of the bundles of one stage, each with access to its own bodies. The
-    /// blocks run in parallel unless the stage is serial. `bundles[i]` belongs to entry i of the
-    /// lanes of the stage's kernel.
-    #[inline]
-    pub fn for_each_block<B: Send>(
+    /// Has each kernel's visitor visit all its bundles, stage by stage. The blocks of a stage run in
+    /// parallel unless it is serial.
+    pub fn visit(
         &self,
         team: Team,
-        stage: usize,
-        bundles: &mut [B],
         velocities: &mut [Twist],
-        visit: impl Fn(Block<'_, B>) + Sync,
+        visitors: [&mut dyn Visit; KERNEL_COUNT],
     ) {
-        let Stage { kernel, bundles: range, serial } = self.plan.stages[stage].clone();
         assert_eq!(velocities.len(), self.body_count);
         let table = Table { start: velocities.as_mut_ptr(), borrow: PhantomData };
-        let lanes = self.plan.lanes[kernel as usize][range.clone()].chunks(BUNDLES_PER_BLOCK);
-        let blocks = bundles[range].chunks_mut(BUNDLES_PER_BLOCK).zip(lanes);
-        let visit = |(bundles, lanes): (&mut [B], &[Lanes])| {
-            visit(Block { bundles, lanes, table: &table, not_send: PhantomData })
+        let max_blocks = if team.threads() > 1 { BLOCKS_PER_THREAD * team.threads() } else { 1 };
+        let block_count = |stage: &Stage| {
+            let bundles: usize = stage.bundles.iter().map(Range::len).sum();
+            if stage.serial { 1 } else { (bundles / MIN_BUNDLES_PER_BLOCK).clamp(1, max_blocks) }
         };
-        if serial { blocks.for_each(visit) } else { team.for_each(blocks, visit) }
+        let counts: ArrayVec<_, { Colour::COUNT }> =
+            self.plan.stages.iter().map(block_count).collect();
+        team.for_each_in_phases(&counts, &|index, block| {
+            let Stage { bundles, serial } = &self.plan.stages[index];
+            // A block has the same fraction of each kernel's bundles, and so mostly the same bodies.
+            for ((all, lanes), visitor) in bundles.iter().zip(&self.plan.lanes).zip(&visitors) {
+                if all.is_empty() {
+                    continue;
+                }
+                let bound = |block: usize| all.start + all.len() * block / counts[index];
+                let (mut start, end) = (bound(block), bound(block + 1));
+                while start < end {
+                    let lanes = &lanes[start..if *serial { start + 1 } else { end }];
+                    // SAFETY: the visitor is borrowed exclusively and serves one kernel. Only one
+                    // stage runs at a time, and its blocks have disjoint ranges of verified lanes.
+                    unsafe { visitor.visit(start, lanes, &table) };
+                    start += lanes.len();
+                }
+            }
+        });
     }
 }
 
-/// Checks a bundle of a serial stage: all its bodies must exist.
+/// Checks that all the bodies of a bundle exist.
+#[inline]
 fn check_range(lanes: &Lanes, body_count: usize) -> Result<(), Conflict> {
-    let bodies = lanes.sides().as_flattened().iter().copied().chain(lanes.carrier.map(u32::from));
-    let highest = bodies.fold(GROUND_INDEX, u32::max) as usize;
+    let carrier = lanes.carrier.map_or(GROUND_INDEX, u32::from);
+    let highest = lanes.sides().as_flattened().iter().copied().fold(carrier, u32::max) as usize;
     if highest < body_count { Ok(()) } else { Err(Conflict::OutOfRange(highest)) }
 }
 
-/// Checks a bundle of a parallel stage, and marks its bodies as named by that stage.
+/// Checks a bundle of a parallel stage, and marks its bodies as `named` by that stage.
 #[inline]
-fn mark_bodies(lanes: &Lanes, stage: u16, last_stages: &mut [u16]) -> Result<(), Conflict> {
+fn mark_bodies(lanes: &Lanes, named: &mut [u64]) -> Result<(), Conflict> {
     if let Some(carrier) = lanes.carrier {
         return Err(Conflict::Shared(carrier.get() as usize));
     }
-    for &body in lanes.sides().as_flattened().iter().filter(|&&body| body != GROUND_INDEX) {
-        let body = body as usize;
-        let last_stage = last_stages.get_mut(body).ok_or(Conflict::OutOfRange(body))?;
-        if std::mem::replace(last_stage, stage) == stage {
-            return Err(Conflict::Shared(body));
+    for &body in lanes.sides().as_flattened() {
+        let word = &mut named[(body / u64::BITS) as usize];
+        let bit = u64::from(body != GROUND_INDEX) << (body % u64::BITS);
+        if *word & bit != 0 {
+            return Err(Conflict::Shared(body as usize));
         }
+        *word |= bit;
     }
     Ok(())
 }
 
-/// The velocity of every body, borrowed exclusively for one stage.
-struct Table<'a> {
+/// A [`Visitor`], whatever the type of its bundles.
+pub(crate) trait Visit: Sync {
+    /// Visits as many bundles as there are `lanes`, from the index `start`.
+    ///
+    /// # Safety
+    ///
+    /// No other call may have any of those bundles meanwhile. The lanes must meet the invariant of
+    /// [`Velocities`] for `table`.
+    unsafe fn visit(&self, start: usize, lanes: &[Lanes], table: &Table);
+}
+
+/// The bundles of one kernel, and what to do with each [`Block`] of them. Bundle i belongs to entry
+/// i of the kernel's lanes.
+pub(crate) struct Visitor<'a, B, F> {
+    bundles: *mut [B],
+    visit: F,
+    borrow: PhantomData<&'a mut [B]>,
+}
+
+impl<'a, B: Send, F: Fn(Block<'_, B>) + Sync> Visitor<'a, B, F> {
+    pub fn new(bundles: &'a mut [B], visit: F) -> Self {
+        Self { bundles, visit, borrow: PhantomData }
+    }
+}
+
+// SAFETY: the pointer only ever yields `&mut B`, for each bundle on one thread at a time.
+unsafe impl<B: Send, F: Sync> Sync for Visitor<'_, B, F> {}
+
+impl<B: Send, F: Fn(Block<'_, B>) + Sync> Visit for Visitor<'_, B, F> {
+    unsafe fn visit(&self, start: usize, lanes: &[Lanes], table: &Table) {
+        assert!(start + lanes.len() <= self.bundles.len());
+        // SAFETY: the range is within the borrowed slice, and the caller has given it to no other.
+        let bundles = unsafe {
+            std::slice::from_raw_parts_mut(self.bundles.cast::<B>().add(start), lanes.len())
+        };
+        (self.visit)(Block { bundles, lanes, table, not_send: PhantomData });
+    }
+}
+
+/// The velocity of every body, borrowed exclusively for one pass over the stages.
+pub(crate) struct Table<'a> {
     start: *mut Twist,
     borrow: PhantomData<&'a mut [Twist]>,
 }
@@ -127,12 +192,12 @@ struct Table<'a> {
 // other than the ground.
 unsafe impl Sync for Table<'_> {}
 
-/// Some bundles of a stage, each with access to the velocities of its bodies.
+/// Some bundles of a stage that share no body, each with access to the velocities of its bodies.
 pub(crate) struct Block<'a, B> {
     bundles: &'a mut [B],
     lanes: &'a [Lanes],
     table: &'a Table<'a>,
-    /// In a serial stage the bundles share bodies, so a block must stay on its thread.
+    /// The blocks of a serial stage share bodies, so a block must stay on its thread.
     not_send: PhantomData<*const ()>,
 }
 
@@ -148,7 +213,7 @@ impl<'a, B> Iterator for Block<'a, B> {
 
 /// The velocities of one bundle's bodies.
 ///
-/// Only [`DisjointStages::for_each_block`] leads to one, once for each bundle of a stage. It cannot
+/// Only [`DisjointStages::visit`] leads to one, once for each bundle of a stage. It cannot
 /// outlive that call or leave its thread. Hence its invariant:
 ///
 /// - Every body of `lanes.sides()`, and the carrier, is in the table at `start`, whose length is the verified `body_count`.

@@ -12,15 +12,30 @@
 //! mass matrix. The goal `Push` corrects overlaps, and `Relax` takes the speed of that correction
 //! back out.
 
+use arrayvec::ArrayVec;
+
 use super::pass::{Pass, PgsBundle};
 use crate::simd::*;
 use crate::solver::constraints::Context;
 use crate::solver::constraints::contact::{
     ContactBundle, ExtendedTerms, Point, RelativeMotion, pair_index,
 };
-use crate::solver::layout::{Lanes, Velocities};
+use crate::solver::layout::{Block, Lanes, Velocities};
 use crate::solver::model::Goal;
 use crate::tuning::FACE_PASSES;
+
+/// How many bundles go through each part of an iteration together.
+const GROUP_SIZE: usize = 4;
+
+/// What one iteration has changed of a contact's impulses.
+#[derive(Clone, Copy)]
+struct Update<S: Simd> {
+    /// The change of the [`resultant`](ContactBundle::resultant) of the normal impulses.
+    normal: WideVec<S>,
+    friction: WideVec<S>,
+    /// The residual in m/s, if residuals are measured.
+    residual: Wide<S>,
+}
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// Runs Gauss-Seidel `passes` over the points of one contact, and returns the changes Δγ of the
@@ -89,8 +104,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         clamp_length(trial, self.friction_coefficient * load)
     }
 
-    /// One iteration on the normal rows and then friction. Returns the residual in m/s, if
-    /// residuals are measured. With the mass scale s, the effective mass m and the bias rate β,
+    /// One iteration on the normal rows and then friction, for the bodies' relative `motion`. With the mass scale s, the effective mass m and the bias rate β,
     /// each point takes
     ///
     /// ```text
@@ -104,12 +118,12 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         &mut self,
         goal: Goal,
         cx: &Context,
-        bodies: &mut [WideTwist<S>; 2],
+        motion: RelativeMotion<S>,
         terms: Option<&ExtendedTerms<S>>,
-    ) -> Wide<S> {
+    ) -> Update<S> {
         let (substep, zero) = (cx.substep, self.total_normal_impulse.splat_like(0.0));
         let one = zero.splat_like(1.0);
-        let RelativeMotion { separation, mut slip } = self.relative_motion(bodies);
+        let RelativeMotion { separation, mut slip } = motion;
         let [bias_rate, mass_scale] = match (goal, terms) {
             (Goal::Push, _) if N == 1 && !self.has_remembered_load => {
                 [zero.splat_like(substep.point_softness.bias_rate), one]
@@ -165,7 +179,6 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         let friction = self.solve_friction(self.friction_impulse, slip, normal_change, load);
         let friction_change = friction - self.friction_impulse;
         self.friction_impulse = friction;
-        self.apply_impulses(bodies, normal_change, friction_change);
 
         let mut residual = zero;
         if substep.measures_residual {
@@ -176,7 +189,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                     .at_least(residual);
             }
         }
-        residual
+        Update { normal: normal_change, friction: friction_change, residual }
     }
 
     /// Runs a pass on velocities that the caller loads and stores. Returns each lane's residual.
@@ -198,11 +211,10 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 self.apply_impulses(bodies, self.resultant(&self.impulses()), self.friction_impulse)
             }
             Pass::Impact(phase) => return self.solve_impact(phase, cx, bodies, terms),
-            Pass::Solve { goal: Goal::Push, .. } => {
-                return self.solve(Goal::Push, cx, bodies, terms);
-            }
-            Pass::Solve { goal: Goal::Relax, .. } => {
-                return self.solve(Goal::Relax, cx, bodies, terms);
+            Pass::Solve { goal, .. } => {
+                let update = self.solve(goal, cx, self.relative_motion(bodies), terms);
+                self.apply_impulses(bodies, update.normal, update.friction);
+                return update.residual;
             }
             Pass::TrimWarmStart => {
                 let share = cx.impulse_scale(simd, lanes);
@@ -253,5 +265,44 @@ impl<S: Simd, const N: usize> PgsBundle<S> for ContactBundle<S, N> {
         let residual = self.run_pass_on(pass, velocities.lanes(), cx, &mut bodies, None);
         velocities.store(bodies);
         residual
+    }
+
+    /// One bundle's iteration is a chain of dependent operations, too long for the processor to see
+    /// the next bundle's. Three short loops over a few bundles let it overlap them.
+    #[inline(always)]
+    fn solve_together(
+        simd: S,
+        pass: Pass,
+        cx: &Context,
+        block: &mut Block<Option<Self>>,
+    ) -> Option<Wide<S>> {
+        let Pass::Solve { goal, first } = pass else { return None };
+        let mut residuals = Wide::splat(simd, 0.0);
+        loop {
+            let mut group = ArrayVec::<_, GROUP_SIZE>::new();
+            while !group.is_full()
+                && let Some((Some(bundle), velocities)) = block.next()
+            {
+                let bodies = velocities.load(simd);
+                if goal == Goal::Relax && first {
+                    bundle.update_gaps(simd, velocities.lanes(), cx, &bodies);
+                }
+                let motion = bundle.relative_motion(&bodies);
+                group.push((bundle, velocities, bodies, motion));
+            }
+            let mut updates = ArrayVec::<_, GROUP_SIZE>::new();
+            for (bundle, _, _, motion) in &mut group {
+                updates.push(bundle.solve(goal, cx, *motion, None));
+            }
+            for ((bundle, velocities, bodies, _), update) in group.iter_mut().zip(&updates) {
+                let mut bodies = *bodies;
+                bundle.apply_impulses(&mut bodies, update.normal, update.friction);
+                velocities.store(bodies);
+                residuals = update.residual.at_least(residuals);
+            }
+            if !group.is_full() {
+                return Some(residuals);
+            }
+        }
     }
 }

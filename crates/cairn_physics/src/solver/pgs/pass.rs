@@ -7,7 +7,7 @@
 
 use crate::simd::{Simd, Wide};
 use crate::solver::constraints::{Bundle, Context};
-use crate::solver::layout::Velocities;
+use crate::solver::layout::{Block, Velocities};
 use crate::solver::model::Goal;
 
 /// What one pass over the constraints does to each of them.
@@ -60,4 +60,11 @@ pub(crate) trait PgsBundle<S: Simd>: Bundle<S> {
     /// Runs a pass on this bundle. Returns each lane's residual, as a speed: always for an impact,
     /// and otherwise only if the substep measures residuals.
     fn run_pass(&mut self, simd: S, pass: Pass, cx: &Context, velocities: Velocities) -> Wide<S>;
+
+    /// Runs a PGS iteration on all the bundles that are left in `block`, and returns the greatest
+    /// residual of each lane, if that is faster than running the pass on one after another.
+    #[inline(always)]
+    fn solve_together(_: S, _: Pass, _: &Context, _: &mut Block<Option<Self>>) -> Option<Wide<S>> {
+        None
+    }
 }

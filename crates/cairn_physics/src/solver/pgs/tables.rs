@@ -4,7 +4,7 @@
 //!
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *kernel* is such a
 //! kind. A *batch* is a group of islands that are solved together, and its *layout* says which
-//! constraint is in which lane. A *stage* is the bundles of one kind and one graph colour. A
+//! constraint is in which lane. A
 //! *remembered load* is the force that a constraint carries with no position error.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
@@ -20,7 +20,7 @@ use crate::simd::*;
 use crate::solver::constraints::custom::CustomBundle;
 use crate::solver::constraints::direct::DirectLanes;
 use crate::solver::constraints::{Bundle, Context};
-use crate::solver::layout::{Lanes, Writer};
+use crate::solver::layout::{Block, Lanes, Visitor, Writer};
 use crate::solver::model::{ImpulseReader, Substep, System};
 
 /// The bundles that a thread claims at a time.
@@ -144,11 +144,18 @@ where
 
     fn iterate(&mut self, team: Team, pass: Pass, cx: &Context, velocities: &mut [Twist]) -> f32 {
         let residual = AtomicMax::default();
-        for (index, stage) in cx.layout.stages().iter().enumerate() {
-            with_table!(self, stage.kernel, table => {
-                table.iterate(team, index, pass, cx, velocities, &residual);
-            });
-        }
+        let (residual, Self { joints, points, faces, extended, custom }) = (&residual, self);
+        cx.layout.visit(
+            team,
+            velocities,
+            [
+                &mut joints.visitor(pass, cx, residual),
+                &mut points.visitor(pass, cx, residual),
+                &mut faces.visitor(pass, cx, residual),
+                &mut extended.visitor(pass, cx, residual),
+                &mut custom.visitor(pass, cx, residual),
+            ],
+        );
         residual.get()
     }
 
@@ -221,45 +228,39 @@ impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
         let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
         self.bundles.resize_with(self.bundles.len().max(lanes.len()), || None);
         let (bundles, has_restitution) = (&mut self.bundles[..lanes.len()], AtomicBool::new(false));
-        team.for_each(
-            bundles.chunks_mut(BUNDLES_PER_BLOCK).zip(lanes.chunks(BUNDLES_PER_BLOCK)),
-            |(bundles, lanes)| {
-                simd.vectorize(
-                    #[inline(always)]
-                    || {
-                        for (index, bundle) in bundles.iter_mut().enumerate() {
-                            lanes
-                                .get(index + 1)
-                                .inspect(|next| cx.prefetch_records(self.kernel, next));
-                            *bundle =
-                                Some(B::assemble(simd, &lanes[index], cx, velocities, bundle));
-                        }
-                    },
-                );
-                if bundles.iter().flatten().any(B::can_bounce) {
-                    has_restitution.store(true, Relaxed);
-                }
-            },
-        );
+        team.for_each(bundles.chunks_mut(BUNDLES_PER_BLOCK).enumerate(), |(block, bundles)| {
+            let lanes = &lanes[block * BUNDLES_PER_BLOCK..];
+            simd.vectorize(
+                #[inline(always)]
+                || {
+                    for (index, bundle) in bundles.iter_mut().enumerate() {
+                        lanes.get(index + 1).inspect(|next| cx.prefetch_records(self.kernel, next));
+                        *bundle = Some(B::assemble(simd, &lanes[index], cx, velocities, bundle));
+                    }
+                },
+            );
+            if bundles.iter().flatten().any(B::can_bounce) {
+                has_restitution.store(true, Relaxed);
+            }
+        });
         has_restitution.into_inner()
     }
 
-    /// Runs a pass on the bundles of one stage of the layout, and reports their residuals to
-    /// `residual`.
-    fn iterate(
-        &mut self,
-        team: Team,
-        stage: usize,
+    /// The visitor that runs a pass on the bundles, and reports their residuals to `residual`.
+    fn visitor<'a>(
+        &'a mut self,
         pass: Pass,
-        cx: &Context,
-        velocities: &mut [Twist],
-        residual: &AtomicMax,
-    ) {
+        cx: &'a Context,
+        residual: &'a AtomicMax,
+    ) -> Visitor<'a, Option<B>, impl Fn(Block<Option<B>>) + Sync> {
         let simd = self.simd;
-        cx.layout.for_each_block(team, stage, &mut self.bundles, velocities, |block| {
+        Visitor::new(&mut self.bundles, move |mut block: Block<Option<B>>| {
             let block_residual = simd.vectorize(
                 #[inline(always)]
                 || {
+                    if let Some(residuals) = B::solve_together(simd, pass, cx, &mut block) {
+                        return residuals.reduce_max();
+                    }
                     let mut residuals = Wide::splat(simd, 0.0);
                     for (bundle, velocities) in block {
                         if let Some(bundle) = bundle {
@@ -271,7 +272,7 @@ impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
                 },
             );
             residual.update(block_residual);
-        });
+        })
     }
 
     fn measure_error(&mut self, team: Team, cx: &Context, errors: &[AtomicMax]) {

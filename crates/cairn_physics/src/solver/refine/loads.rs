@@ -16,7 +16,6 @@
 
 use super::{DEEP_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
-use crate::parallel::Team;
 use crate::solver::batch::Batch;
 use crate::solver::global::Pattern;
 use crate::solver::model::{SolverInput, Substep, System};
@@ -43,23 +42,22 @@ const MAX_INEXACT_ERROR_RATIO: f32 = 0.5;
 impl Job {
     /// Takes the step by shock propagation. Returns whether that solved the island.
     pub(super) fn step_by_propagation(&mut self, task: Task, workspace: &mut Workspace) -> bool {
-        let (input, Workspace { propagation, systems: [system, _], spare, .. }) =
-            (task.input, workspace);
+        let Task { team, input, .. } = task;
+        let Workspace { propagation, systems: [system, _], spare, .. } = workspace;
         let cost = work::of_propagation(self.island(input));
         self.add_work(Method::Propagation, cost);
         // The global solvers take rigid rows, here in one substep.
-        self.batch.assemble(Team::SOLO, input, task.base.for_global(1));
-        if !step(&mut self.batch, Team::SOLO, input, &mut PropagationSolver { propagation, system })
-        {
+        self.batch.assemble(team, input, task.base.for_global(1));
+        if !step(&mut self.batch, team, input, &mut PropagationSolver { propagation, system }) {
             return false;
         }
         self.keep_if_error_under(f32::INFINITY);
         // The rows are copied only if the user has asked to export the step's problem.
         self.problem = task.keeps_problem.then(|| system.clone());
         self.remember_loads(input, system, propagation.applied_load_share());
-        if let Some(at_rest) = self.assemble_at_rest(input, spare) {
+        if let Some(at_rest) = self.assemble_at_rest(task, spare) {
             self.add_work(Method::Propagation, cost);
-            if step(at_rest, Team::SOLO, input, &mut PropagationSolver { propagation, system }) {
+            if step(at_rest, team, input, &mut PropagationSolver { propagation, system }) {
                 self.remember_loads(input, system, 1.0);
             }
         }
@@ -75,18 +73,15 @@ impl Job {
         pattern: &Pattern,
         workspace: &mut Workspace,
     ) {
-        let (input, Workspace { newton, systems, spare, .. }) = (task.input, workspace);
+        let (Task { team, input, .. }, Workspace { newton, systems, spare, .. }) =
+            (task, workspace);
         // Returns whether the step has a result, and whether it converged with its whole push-out.
         let mut try_solve = |job: &mut Self, substep: Substep| {
-            job.batch.assemble(Team::SOLO, input, substep);
+            job.batch.assemble(team, input, substep);
             newton.begin(input, plan.iterations, plan.substeps);
             newton.budget_limit = plan.budget_limit;
-            let solved = step(
-                &mut job.batch,
-                Team::SOLO,
-                input,
-                &mut NewtonSolver { newton, pattern, systems },
-            );
+            let solved =
+                step(&mut job.batch, team, input, &mut NewtonSolver { newton, pattern, systems });
             job.report.factorisations += newton.factorisations;
             // The statistics report the work that the time budget denied.
             if newton.hit_budget_limit {
@@ -105,7 +100,7 @@ impl Job {
             self.request.assessment.error > LARGE_ERROR && !self.island(input).has_joints();
         let is_wedged = may_be_wedged
             && self.request.essential
-            && (!is_sound || self.batch.check_energy(input, 0).has_blown_up());
+            && (!is_sound || self.batch.check_energy(team, input, 0).has_blown_up());
         if is_wedged {
             (solved, _) = try_solve(self, Substep { max_shallow_error: f32::INFINITY, ..substep });
         }
@@ -129,11 +124,10 @@ impl Job {
         self.remember_loads(input, &mut systems[0], newton.applied_load_share());
         let left = plan.iterations.saturating_sub(newton.factorisations);
         if let Some(at_rest) =
-            self.assemble_at_rest(input, spare).filter(|_| left > 0 && self.request.essential)
+            self.assemble_at_rest(task, spare).filter(|_| left > 0 && self.request.essential)
         {
             newton.begin(input, left, 1);
-            let solved =
-                step(at_rest, Team::SOLO, input, &mut NewtonSolver { newton, pattern, systems });
+            let solved = step(at_rest, team, input, &mut NewtonSolver { newton, pattern, systems });
             self.report.factorisations += newton.factorisations;
             self.add_work(
                 Method::Newton,
@@ -150,7 +144,7 @@ impl Job {
     /// that stopped a sway must not be remembered: they would drive the island back, and further.
     fn assemble_at_rest<'a>(
         &self,
-        input: &SolverInput,
+        Task { team, input, .. }: Task,
         spare: &'a mut Option<Batch>,
     ) -> Option<&'a mut Batch> {
         if self.batch.substep.count > 1 || !self.request.assessment.is_braked_by(&self.batch) {
@@ -158,7 +152,7 @@ impl Job {
         }
         let batch = spare.get_or_insert_with(|| new_batch(input));
         batch.islands.clone_from(&self.batch.islands);
-        batch.assemble(Team::SOLO, input, self.batch.substep);
+        batch.assemble(team, input, self.batch.substep);
         batch.bodies.zero_velocities();
         Some(batch)
     }
@@ -167,7 +161,7 @@ impl Job {
     /// resort, for a pile that is too dense for Newton's method.
     pub(super) fn step_on_estimated_loads(
         &mut self,
-        Task { input, base, .. }: Task,
+        Task { team, input, base, .. }: Task,
         workspace: &mut Workspace,
     ) {
         let Workspace { propagation, systems: [system, _], .. } = workspace;
@@ -179,10 +173,10 @@ impl Job {
         propagation.write_impulses(system);
         // The estimate is for the whole step, and the base step takes impulses per substep.
         system.scale_impulses(propagation.applied_load_share() / base.count as f32);
-        self.batch.assemble(Team::SOLO, input, base);
+        self.batch.assemble(team, input, base);
         self.batch.import_impulses(input, system);
         self.batch.remember_loads(input);
-        step(&mut self.batch, Team::SOLO, input, &mut PgsSolver);
+        step(&mut self.batch, team, input, &mut PgsSolver);
         // The estimate leaves out sideways thrust, as in an arch, so its result must be clearly
         // better.
         self.keep_if_error_under(MAX_INEXACT_ERROR_RATIO * self.report.error_before);

@@ -75,6 +75,8 @@ pub(super) struct Job {
 /// What every job reads.
 #[derive(Clone, Copy)]
 pub(super) struct Task<'a> {
+    /// The threads that the work may be shared among.
+    pub team: Team<'a>,
     pub input: &'a SolverInput<'a>,
     /// The parameters of the base step's substeps.
     pub base: Substep,
@@ -85,7 +87,7 @@ pub(super) struct Task<'a> {
 impl Refiner {
     /// Runs a job for each request. Under a tight budget the jobs run in waves, so that work which
     /// one wave leaves unused goes to the next.
-    pub fn run(&mut self, team: Team, task: Task, Schedule { requests, patterns }: &Schedule) {
+    pub fn run(&mut self, task: Task, Schedule { requests, patterns }: &Schedule) {
         // The memory of a large island's job is freed: it is several times the world's own, and
         // such an island is seldom refined twice running.
         if requests.is_empty() && self.jobs.iter().any(|job| job.batch.is_large()) {
@@ -93,7 +95,8 @@ impl Refiner {
         }
         self.assign_jobs(task.input, requests);
         let work: usize = requests.iter().map(|request| request.cost as usize).sum();
-        let team = team.sized_for(requests.len().min(work / WORK_PER_THREAD));
+        let Task { team, input, base, keeps_problem } = task;
+        let team = team.sized_for(work / WORK_PER_THREAD);
         let (mut waiting, mut left) = (&mut self.jobs[..self.used], task.input.optional_budget());
         while !waiting.is_empty() {
             let count = if task.input.optional_budget() < task.input.refinement_cap() {
@@ -102,14 +105,19 @@ impl Refiner {
                 waiting.len()
             };
             let (wave, rest) = waiting.split_at_mut(count);
-            team.for_each(wave.iter_mut(), |job| {
-                let spare = self.workspaces.lock().ok().and_then(|mut spares| spares.pop());
-                let mut workspace = spare.unwrap_or_default();
-                job.run(task, patterns.get(job.request.island), &mut workspace);
-                if let Ok(mut spares) = self.workspaces.lock() {
-                    spares.push(workspace);
-                }
-            });
+            team.for_each_task(
+                wave.iter_mut(),
+                |job| job.is_worth_sharing(),
+                |job, team| {
+                    let task = Task { team, input, base, keeps_problem };
+                    let spare = self.workspaces.lock().ok().and_then(|mut spares| spares.pop());
+                    let mut workspace = spare.unwrap_or_default();
+                    job.run(task, patterns.get(job.request.island), &mut workspace);
+                    if let Ok(mut spares) = self.workspaces.lock() {
+                        spares.push(workspace);
+                    }
+                },
+            );
             left = left.saturating_sub(saturating_sum(wave.iter().map(|job| job.report.work)));
             waiting = rest;
         }
@@ -204,6 +212,13 @@ impl Job {
     /// The refined batch, if its result replaces the base step's.
     pub fn kept(&self) -> Option<&Batch> {
         self.report.kept.then_some(&self.batch)
+    }
+
+    /// Whether the job is large, and is done by PGS. The global solvers run on one thread.
+    fn is_worth_sharing(&self) -> bool {
+        self.batch.is_large()
+            && matches!(self.request.strategy, Strategy::Substeps(_))
+            && !self.request.tries_propagation
     }
 
     fn island<'a>(&self, input: &SolverInput<'a>) -> &'a Island {

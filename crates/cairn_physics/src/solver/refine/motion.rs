@@ -16,7 +16,6 @@
 
 use super::{DEEP_OVERLAP, Job, Task, Workspace, new_batch};
 use crate::Method;
-use crate::parallel::Team;
 use crate::solver::batch::Batch;
 use crate::solver::bodies::EnergyBalance;
 use crate::solver::model::{SolverInput, Substep, System};
@@ -42,7 +41,7 @@ impl Job {
     pub(super) fn check_motion_and_energy(&mut self, task: Task, workspace: &mut Workspace) {
         // The `assessment` is what the base step showed of the island, and its `demand` is the
         // substeps that the motion needs. An `essential` job runs whatever the budget.
-        let (Task { input, base, .. }, Request { assessment, essential, .. }) =
+        let (Task { team, input, base, .. }, Request { assessment, essential, .. }) =
             (task, self.request);
         let is_failing = essential && assessment.is_failing_mechanism(self.island(input));
         let factor =
@@ -54,7 +53,7 @@ impl Job {
         if !self.report.kept {
             return;
         }
-        let mut energy = self.batch.check_energy(input, 0);
+        let mut energy = self.batch.check_energy(team, input, 0);
         // Newton's method opens a wedge at whatever speed is needed, and joints can blow up under
         // either method.
         let is_newton = self.report.method == Method::Newton;
@@ -68,11 +67,12 @@ impl Job {
                 Method::Substeps,
                 count / base.count * work::of_base_step(self.island(input)),
             );
-            self.batch.assemble(Team::SOLO, input, Substep::for_input(input, count).dissipative());
-            step(&mut self.batch, Team::SOLO, input, &mut PgsSolver);
+            self.batch.assemble(team, input, Substep::for_input(input, count).dissipative());
+            step(&mut self.batch, team, input, &mut PgsSolver);
             self.keep_if_error_under(f32::INFINITY);
             // A `predicted_error` says that the job found loads, but this step has discarded them.
-            (self.outcome.predicted_error, energy) = (None, self.batch.check_energy(input, 0));
+            (self.outcome.predicted_error, energy) =
+                (None, self.batch.check_energy(team, input, 0));
         }
         if energy.has_gained_energy {
             let passive = self.take_passive_step(task, &mut workspace.spare);
@@ -83,7 +83,7 @@ impl Job {
                 error > self.report.error_after + DEEP_OVERLAP && !self.island(input).has_joints();
             // Only the passive step's velocities would be copied, not its poses. So kinetic energy
             // alone is compared: height that only the passive step lost cannot pay for any.
-            let is_worse = passive.check_energy(input, 0).balance.kinetic_change
+            let is_worse = passive.check_energy(team, input, 0).balance.kinetic_change
                 > energy.balance.kinetic_change;
             if energy.has_diverged()
                 || energy.has_blown_up()
@@ -94,7 +94,7 @@ impl Job {
                 self.batch.bodies.copy_velocities(self.batch.layout.owned(), &passive.bodies);
             }
             self.keep_if_error_under(f32::INFINITY);
-            energy = self.batch.check_energy(input, 0);
+            energy = self.batch.check_energy(team, input, 0);
         }
         self.outcome.constraint_work = Some(energy.constraint_work);
     }
@@ -114,7 +114,7 @@ impl Job {
     /// square of the substep. A `factor` of one only sheds such loads, or a gain of energy.
     pub(super) fn take_finer_step(
         &mut self,
-        Task { input, base, .. }: Task,
+        Task { team, input, base, .. }: Task,
         factor: u32,
         system: &mut System,
     ) {
@@ -122,7 +122,7 @@ impl Job {
         let substep = Substep::for_input(input, factor * base.count);
         // A strict warm start is scaled down if it would add any energy at all.
         let strict_warm_start = self.request.assessment.demand.has_gained_energy && factor == 1;
-        self.batch.assemble(Team::SOLO, input, Substep { strict_warm_start, ..substep });
+        self.batch.assemble(team, input, Substep { strict_warm_start, ..substep });
         if self.request.assessment.has_stale_loads {
             // Remembering impulses of zero forgets the loads.
             self.batch.export_rows(input, system);
@@ -130,7 +130,7 @@ impl Job {
             self.batch.import_impulses(input, system);
             self.batch.remember_loads(input);
         }
-        step(&mut self.batch, Team::SOLO, input, &mut PgsSolver);
+        step(&mut self.batch, team, input, &mut PgsSolver);
         self.keep_if_error_under(f32::INFINITY);
     }
 
@@ -139,7 +139,7 @@ impl Job {
     /// the velocities. So the velocities come from this second step, as with split impulses.
     fn take_passive_step<'a>(
         &mut self,
-        Task { input, base, .. }: Task,
+        Task { team, input, base, .. }: Task,
         spare: &'a mut Option<Batch>,
     ) -> &'a mut Batch {
         let count = self.batch.substep.count.max(base.count);
@@ -158,9 +158,9 @@ impl Job {
                 self.report.method,
                 count / base.count * work::of_base_step(self.island(input)),
             );
-            passive.assemble(Team::SOLO, input, substep);
-            step(passive, Team::SOLO, input, &mut PgsSolver);
-            if !passive.check_energy(input, 0).has_gained_energy {
+            passive.assemble(team, input, substep);
+            step(passive, team, input, &mut PgsSolver);
+            if !passive.check_energy(team, input, 0).has_gained_energy {
                 break;
             }
         }

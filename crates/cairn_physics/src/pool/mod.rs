@@ -1,10 +1,13 @@
 //! Dense storage with stable, typed indices: a generational arena, and sets and lists of its slots.
 
+mod slot_set;
+
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
+pub(crate) use slot_set::{CHUNK_SIZE, SlotSet};
 use smallvec::SmallVec;
 
 /// The index of a live `T` in its [`Pool`], and in any other table with an entry for each `T`.
@@ -218,97 +221,6 @@ impl<K, V> Adjacency<K, V> {
     }
 }
 
-/// A set of slots, visited in the order in which they lie in memory.
-#[derive(Clone, Debug)]
-pub(crate) struct SlotSet<T> {
-    bits: fixedbitset::FixedBitSet,
-    len: usize,
-    of: PhantomData<fn() -> T>,
-}
-
-impl<T> Default for SlotSet<T> {
-    fn default() -> Self {
-        Self { bits: Default::default(), len: 0, of: PhantomData }
-    }
-}
-
-impl<T> SlotSet<T> {
-    /// The number of slots that one word of the set covers. The `start` of
-    /// [`iter_chunk`](Self::iter_chunk) must be a multiple of this number.
-    const WORD: usize = usize::BITS as usize;
-
-    #[inline]
-    pub fn insert(&mut self, slot: Slot<T>) {
-        if slot.index() >= self.bits.len() {
-            // Growing by 64 bytes at a time keeps reallocations rare.
-            self.bits.grow((slot.index() + 1).next_multiple_of(512));
-        }
-        self.len += usize::from(!self.bits.put(slot.index()));
-    }
-
-    #[inline]
-    pub fn remove(&mut self, slot: Slot<T>) {
-        if self.contains(slot) {
-            self.bits.remove(slot.index());
-            self.len -= 1;
-        }
-    }
-
-    pub fn set(&mut self, slot: Slot<T>, is_member: bool) {
-        if is_member { self.insert(slot) } else { self.remove(slot) }
-    }
-
-    #[inline]
-    pub fn contains(&self, slot: Slot<T>) -> bool {
-        self.bits.contains(slot.index())
-    }
-
-    pub fn clear(&mut self) {
-        if std::mem::take(&mut self.len) > 0 {
-            self.bits.clear();
-        }
-    }
-
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = Slot<T>> {
-        self.bits.ones().take(self.len).map(Slot::new)
-    }
-
-    pub fn intersection<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = Slot<T>> {
-        self.bits.intersection(&other.bits).take(self.len).map(Slot::new)
-    }
-
-    /// The members among the `len` slots from `start`, each with its offset from `start`.
-    pub fn iter_chunk(&self, start: usize, len: usize) -> impl Iterator<Item = (usize, Slot<T>)> {
-        debug_assert!(start.is_multiple_of(Self::WORD));
-        let words =
-            self.bits.as_slice().iter().skip(start / Self::WORD).take(len.div_ceil(Self::WORD));
-        words.enumerate().flat_map(move |(i, &word)| {
-            // Each item clears the lowest set bit of the one before.
-            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
-            rests.take_while(|&rest| rest != 0).map(move |rest| {
-                let offset = i * Self::WORD + rest.trailing_zeros() as usize;
-                (offset, Slot::new(start + offset))
-            })
-        })
-    }
-}
-
-impl<T> FromIterator<Slot<T>> for SlotSet<T> {
-    fn from_iter<I: IntoIterator<Item = Slot<T>>>(slots: I) -> Self {
-        let mut set = Self::default();
-        slots.into_iter().for_each(|slot| set.insert(slot));
-        set
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -322,14 +234,5 @@ mod tests {
         assert_eq!(pool.insert(2), first);
         assert_eq!(pool.resolve(handle), None);
         assert_eq!(pool.resolve(pool.handle(first)), Some(first));
-    }
-
-    #[test]
-    fn chunks_cover_the_set_once() {
-        let mut set = SlotSet::<()>::default();
-        let members = [0, 63, 64, 127, 128, 300];
-        members.iter().for_each(|&index| set.insert(Slot::new(index)));
-        let chunks = (0..4).flat_map(|chunk| set.iter_chunk(chunk * 128, 128));
-        assert!(chunks.map(|(_, slot)| slot.index()).eq(members));
     }
 }
