@@ -77,6 +77,9 @@ pub(crate) const MAX_STATIC_SLIP_SPEED: f32 = 0.05;
 /// not hold the tensor.
 pub(crate) const MIN_INERTIA_SHARE: f32 = 1e-5;
 
+/// The largest relative error in the energy of a tumbling body that is corrected by scaling its spin.
+pub(crate) const MAX_ENERGY_MISMATCH: f32 = 1e-3;
+
 /// A slow body whose speed has risen by this share of its sleep threshold is starting to move, not
 /// settling.
 pub(crate) const MAX_SETTLING_SPEED_GAIN: f32 = 0.25;

@@ -1,4 +1,4 @@
-//! A body's mass and inertia, their inverses in world axes, and torque-free rotation.
+//! A body's mass and inertia, and their inverses in world axes.
 //!
 //! *Spin* is angular velocity, in rad/s. A *turn* is a change of rotation. Nothing here changes a
 //! body: the solver calls these functions, and stores the results.
@@ -8,24 +8,12 @@ use glam::{BVec3, Mat3, Mat3A, Quat, Vec3, Vec3A};
 use super::{AddedMass, BodyDesc};
 use crate::MassProperties;
 use crate::limits::{MAX_MASS, MIN_MASS};
-use crate::math::{MinMax, Twist, invert_inertia, tangent_ratio, trace};
-use crate::tuning::MIN_INERTIA_SHARE;
-
-/// Free rotation is integrated in increments of up to this many radians.
-const MAX_INCREMENT: f32 = 0.8;
-
-/// The most increments in one call. A faster spin loses the rest of its turn.
-const MAX_INCREMENTS: f32 = 16.0;
-
-/// The fixed-point iteration for an increment's mean spin stops at this estimated relative error.
-const SPIN_TOLERANCE: f32 = 1e-5;
+use crate::math::{MinMax, Twist, invert_inertia, trace};
+use crate::tuning::{MAX_ENERGY_MISMATCH, MIN_INERTIA_SHARE};
 
 /// A tensor is isotropic if it is within this share of its mean moment from a multiple of the
 /// identity.
 const ISOTROPY_TOLERANCE: f32 = 1e-4;
-
-/// The largest relative error in energy that `spin_after` corrects by scaling the spin.
-const MAX_ENERGY_MISMATCH: f32 = 1e-3;
 
 /// A body's mass, with what the solver derives from it.
 #[derive(Clone, Debug)]
@@ -125,53 +113,16 @@ impl Inertia {
         InverseMass::new(free(desc.locked_translation) / self.masses(), angular)
     }
 
-    /// The turn of a torque-free body in `h` seconds, which is not normalised, and its spin
-    /// afterwards. Both are in the body's frame, as `spin` is.
-    ///
-    /// This is the implicit midpoint rule on Euler's equations, with the Cayley transform of the
-    /// mean spin as the turn. Together they keep the energy, and the angular momentum as a vector
-    /// in the world. The Cayley transform turns too little, so the time step is lengthened until a
-    /// steady spin turns the body by its exact angle.
-    pub fn rotate_freely(&self, mut spin: Vec3A, h: f32) -> (Quat, Vec3A) {
-        let energy = |spin: Vec3A| spin.dot(self.tensor * spin);
-        let (angle, before) = (spin.length() * h, energy(spin));
-        if !angle.is_normal() {
-            return (Quat::IDENTITY, spin);
-        }
-        let increments = (angle / MAX_INCREMENT).ceil().clamp(1.0, MAX_INCREMENTS);
-        let angle = (angle / increments).min(MAX_INCREMENT);
-        let h = angle * tangent_ratio(0.25 * angle * angle) / spin.length();
-        let mut turn = Quat::IDENTITY;
-        for _ in 0..increments as u32 {
-            // Fixed-point iteration, whose error shrinks by half the increment's angle each time.
-            let (mut middle, mut error) = (spin, 1.0);
-            while error > SPIN_TOLERANCE {
-                middle = spin + self.angular_acceleration(middle) * (0.5 * h);
-                error *= 0.5 * angle;
-            }
-            turn *= Quat::from_vec4((middle * (0.5 * h)).extend(1.0));
-            spin = 2.0 * middle - spin;
-        }
-        // The energy is restored exactly, or rounding would add up.
-        let correction = (before / energy(spin)).sqrt();
-        (turn, spin * if correction.is_normal() { correction } else { 1.0 })
-    }
-
-    /// The spin, in world axes, of a body that has gone from the rotation `from` to `to` in `h`
-    /// seconds and kept its energy and angular momentum. If a position correction has turned a
-    /// slender body, both cannot be kept. The body then gets the spin, in its own frame, that free
-    /// rotation would have left.
-    pub fn spin_after(&self, [from, to]: [Quat; 2], spin: Vec3A, h: f32) -> Vec3A {
+    /// The spin, in world axes, of a body that has been turned from the rotation `from` to `to`. It
+    /// keeps the angular momentum if that nearly keeps the energy too, and otherwise turns with the
+    /// body.
+    pub fn spin_after(&self, [from, to]: [Quat; 2], spin: Vec3A) -> Vec3A {
         let before = from.conjugate() * spin;
         let momentum = self.tensor * before;
         let turned = (to.conjugate() * from) * momentum;
         let after = self.inverse_tensor * turned;
         let ratio = before.dot(momentum) / after.dot(turned);
-        to * if (ratio - 1.0).abs() < MAX_ENERGY_MISMATCH {
-            after * ratio.sqrt()
-        } else {
-            self.rotate_freely(before, h).1
-        }
+        to * if (ratio - 1.0).abs() < MAX_ENERGY_MISMATCH { after * ratio.sqrt() } else { before }
     }
 
     /// Euler's equations without a torque, in the body's frame: I⁻¹(Iω × ω), for the spin ω.

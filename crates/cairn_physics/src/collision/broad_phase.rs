@@ -23,6 +23,9 @@ use crate::pool::{Pool, Slot, SlotSet};
 /// How many proxies a thread looks up at a time.
 const BLOCK_SIZE: usize = 64;
 
+/// The most blocks that are kept beyond those that a search needs.
+const MAX_SPARE_BLOCKS: usize = 256;
+
 /// The trees of all proxies, and the state of the search for new pairs.
 #[derive(Clone, Default)]
 pub(crate) struct BroadPhase {
@@ -170,11 +173,10 @@ impl BroadPhase {
         for is_first_pass in [true, false] {
             self.list.clear();
             self.list.extend(self.moved.iter());
+            // Spare blocks are kept for their memory, but not all those of a whole level's arrival.
+            let count = self.list.len().div_ceil(BLOCK_SIZE);
+            blocks.resize_with(blocks.len().clamp(count, count + MAX_SPARE_BLOCKS), Block::default);
             blocks.iter_mut().for_each(|block| block.found.clear());
-            blocks.resize_with(
-                blocks.len().max(self.list.len().div_ceil(BLOCK_SIZE)),
-                Block::default,
-            );
             team.for_each(self.list.chunks(BLOCK_SIZE).zip(&mut blocks), |(slots, block)| {
                 for &slot in slots {
                     self.gather_near(slot, proxies, block, is_first_pass);

@@ -13,7 +13,7 @@ use crate::collider::Collider;
 use crate::math::{Aabb, Pose, Twist, WorldAabb, WorldPoint, large_rotation_by, max, min};
 use crate::pool::Slot;
 use crate::shape::{Geometry, Mesh};
-use crate::simd::prefetch;
+use crate::simd::prefetch_start;
 use crate::tuning::{AABB_LOOKAHEAD_STEPS, AABB_MARGIN, CONTACT_MARGIN};
 use crate::{BodyKind, Layers, Role, Settings};
 
@@ -120,7 +120,7 @@ impl Proxy {
     /// Starts to bring the fields that every pair reads into the cache.
     #[inline(always)]
     pub fn prefetch_motion(&self) {
-        prefetch(std::ptr::from_ref(self).cast::<[u8; std::mem::offset_of!(Self, size)]>());
+        prefetch_start(self, std::mem::offset_of!(Self, size));
     }
 
     #[inline]

@@ -18,7 +18,7 @@ pub use portable::Norm;
 pub use pose::Pose;
 pub(crate) use tree_query::{Aabb4, MovableQuery, PointQuery, SupportQuery, SweptAabb, TreeQuery};
 pub(crate) use twist::{
-    MAX_HALF_ANGLE_SQUARED, TANGENT_SERIES, Twist, large_rotation_by, rotation_by, tangent_ratio,
+    MAX_HALF_ANGLE_SQUARED, TANGENT_SERIES, Twist, large_rotation_by, rotation_by,
 };
 pub(crate) use vec3x4::{Vec3x4, in_fours, index_of_highest, set_bits};
 pub(crate) use world::{Sector, WorldAabb};

@@ -103,7 +103,7 @@ pub(crate) fn rotation_by(turn: Vec3A) -> Quat {
 
 /// tan(x)/x, given `square` = x².
 #[inline]
-pub(crate) fn tangent_ratio(square: f32) -> f32 {
+fn tangent_ratio(square: f32) -> f32 {
     let (x2, [a, b, c]) = (super::min(square, MAX_HALF_ANGLE_SQUARED), TANGENT_SERIES);
     1.0 + x2 * (a + x2 * (b + x2 * c))
 }

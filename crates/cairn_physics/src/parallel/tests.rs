@@ -23,6 +23,22 @@ fn every_block_runs_once_in_every_loop() {
 }
 
 #[test]
+fn a_phase_starts_only_once_those_before_it_are_finished() {
+    let (mut rng, mut workers) = (fastrand::Rng::with_seed(1), WorkerPool::default());
+    for threads in (1..=5).cycle().take(200) {
+        let counts: Vec<_> = (0..rng.usize(..12)).map(|_| rng.usize(..20)).collect();
+        let done: Vec<_> = counts.iter().map(|_| AtomicUsize::new(0)).collect();
+        let is_done = |phase: usize| done[phase].load(SeqCst) == (1 << counts[phase]) - 1;
+        workers.team(&Threads(threads), threads).for_each_in_phases(&counts, &|phase, index| {
+            assert!((0..phase).all(is_done));
+            std::thread::yield_now();
+            done[phase].fetch_add(1 << index, SeqCst);
+        });
+        assert!((0..counts.len()).all(is_done));
+    }
+}
+
+#[test]
 fn the_leader_finishes_alone_and_asks_only_once_if_helpers_never_start() {
     #[derive(Default)]
     struct Busy(Mutex<Vec<Box<dyn FnOnce() + Send>>>);
@@ -78,7 +94,7 @@ fn a_panic_on_either_thread_reaches_the_leader() {
     let (leader, mut workers) = (std::thread::current().id(), WorkerPool::default());
     for on_leader in [true, false] {
         let (team, panicked) = (workers.team(&Threads(2), 2), AtomicBool::new(false));
-        let work = |_| {
+        let work = |_, _| {
             if (std::thread::current().id() == leader) == on_leader {
                 panicked.store(true, SeqCst);
                 panic!("in a block");
@@ -88,7 +104,7 @@ fn a_panic_on_either_thread_reaches_the_leader() {
         // A helper may leave or come late, so the loop repeats until the right thread has a block.
         let stage = || {
             while !panicked.load(SeqCst) {
-                team.for_each(0..20, work);
+                team.for_each_in_phases(&[20, 20], &work);
             }
         };
         let panic = catch_unwind(AssertUnwindSafe(stage)).unwrap_err();

@@ -15,8 +15,8 @@ mod vector;
 pub(crate) use fearless_simd::prelude::*;
 pub use level::SimdLevel;
 pub(crate) use level::WithSimd;
-pub(crate) use prefetch::{PREFETCH_DISTANCE, prefetch};
-pub(crate) use rotation::{WideQuat, atan2};
+pub(crate) use prefetch::{PREFETCH_DISTANCE, prefetch, prefetch_start};
+pub(crate) use rotation::{WideQuat, atan2, tangent_ratio};
 pub(crate) use transpose::{from_lanes, quad, to_lanes};
 pub(crate) use vector::{WideSymmetric, WideTwist, WideVec};
 

@@ -10,7 +10,13 @@ pub(crate) const PREFETCH_DISTANCE: usize = 4;
 /// The pointer is never dereferenced, so it need not be valid.
 #[inline(always)]
 pub(crate) fn prefetch<T>(item: *const T) {
-    for offset in (0..size_of::<T>()).step_by(CACHE_LINE) {
+    prefetch_start(item, size_of::<T>());
+}
+
+/// As [`prefetch`], for the first `bytes` of `item`.
+#[inline(always)]
+pub(crate) fn prefetch_start<T>(item: *const T, bytes: usize) {
+    for offset in (0..bytes).step_by(CACHE_LINE) {
         prefetch_line(item.cast::<i8>().wrapping_add(offset));
     }
 }

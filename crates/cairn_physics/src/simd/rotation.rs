@@ -43,10 +43,14 @@ impl<S: Simd> WideQuat<S> {
     /// with the tangent from a Taylor series.
     #[inline(always)]
     pub fn rotated_by(self, turn: WideVec<S>) -> Self {
-        let x2 = (turn.dot(turn) * 0.25).at_most(MAX_HALF_ANGLE_SQUARED);
-        let [a, b, c] = TANGENT_SERIES;
-        let tangent_ratio = x2 * (x2 * (x2 * c + b) + a) + 1.0;
-        let Self { v, w } = Self { v: turn * (tangent_ratio * 0.5), w: x2.splat_like(1.0) } * self;
+        let ratio = tangent_ratio(turn.dot(turn) * 0.25);
+        (Self { v: turn * (ratio * 0.5), w: ratio.splat_like(1.0) } * self).unit()
+    }
+
+    /// This quaternion scaled to a length of one.
+    #[inline(always)]
+    pub fn unit(self) -> Self {
+        let Self { v, w } = self;
         let length = (v.dot(v) + w * w).sqrt();
         Self { v: WideVec::new(v.x / length, v.y / length, v.z / length), w: w / length }
     }
@@ -77,6 +81,13 @@ impl<S: Simd> Mul<WideVec<S>> for WideQuat<S> {
         let twice = (self.v + self.v).cross(vector);
         vector + twice * self.w + self.v.cross(twice)
     }
+}
+
+/// tan(x)/x, given `square` = x².
+#[inline(always)]
+pub(crate) fn tangent_ratio<S: Simd>(square: Wide<S>) -> Wide<S> {
+    let (x2, [a, b, c]) = (square.at_most(MAX_HALF_ANGLE_SQUARED), TANGENT_SERIES);
+    x2 * (x2 * (x2 * c + b) + a) + 1.0
 }
 
 /// The angle of the point (x, y), to within 3e-7 radians.

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use glam::Vec3A;
+use glam::{Mat3A, Vec3A};
 
 use super::*;
 use crate::math::Twist;
@@ -141,6 +141,15 @@ pub(crate) struct WideSymmetric<S: Simd> {
 }
 
 impl<S: Simd> WideSymmetric<S> {
+    /// Puts each symmetric matrix in its lane.
+    #[inline(always)]
+    pub fn gather(simd: S, matrices: [&Mat3A; LANES]) -> Self {
+        let x = WideVec::gather(simd, each_lane!(lane => matrices[lane].x_axis));
+        let y = WideVec::gather(simd, each_lane!(lane => matrices[lane].y_axis));
+        let z = WideVec::gather(simd, each_lane!(lane => matrices[lane].z_axis));
+        Self { diagonal: WideVec::new(x.x, y.y, z.z), off_diagonal: WideVec::new(y.z, z.x, x.y) }
+    }
+
     /// `−[r]× A [r]×` for this matrix A and the arm r, where `[r]×` is the matrix of the cross
     /// product with r. If A is an inverse inertia, the result maps an impulse at the arm to the
     /// change that rotation makes to the velocity there.

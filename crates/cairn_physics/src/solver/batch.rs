@@ -232,7 +232,13 @@ impl Batch {
     /// Ends a substep by updating the angular velocity and inertia of each body that has tumbled:
     /// rotated with an inertia that differs between its axes.
     pub fn finish_tumbling(&mut self, team: Team, input: &SolverInput, is_last: bool) {
-        if self.bodies.finish_tumbling(team, input.bodies, self.substep.h) && !is_last {
+        if self.bodies.finish_tumbling(
+            team,
+            input.settings.max_simd_level,
+            input.bodies,
+            self.substep.h,
+        ) && !is_last
+        {
             self.iterate(team, input, Pass::UpdateInertia);
         }
     }

@@ -13,6 +13,8 @@
 mod executor;
 #[path = "../../src/parallel/job_slot.rs"]
 mod job_slot;
+#[path = "../../src/parallel/phases.rs"]
+mod phases;
 mod sync;
 #[allow(dead_code)]
 #[path = "../../src/parallel/team.rs"]
@@ -132,10 +134,9 @@ fn the_leader_waits_for_both_of_two_helpers() {
 fn share_loops(threads: usize, loops: u32) -> bool {
     let (mut pool, executor) = (WorkerPool::default(), LoomThreads::new(threads));
     let (leader, helped) = (thread::current().id(), AtomicBool::new(false));
-    let (blocks, claims) = (<[Counter; 3]>::default(), Counter::default());
+    let blocks = <[Counter; 3]>::default();
     for round in 1..=loops {
-        let iterator = blocks.iter().inspect(|_| _ = claims.increment());
-        pool.team(&executor, threads).for_each(iterator, |block| {
+        pool.team(&executor, threads).for_each(blocks.iter(), |block| {
             helped.fetch_or(thread::current().id() != leader, Relaxed);
             block.increment();
         });
@@ -155,6 +156,23 @@ fn each_block_is_claimed_once_also_by_a_helper_that_was_dismissed() {
 #[test]
 fn each_block_is_claimed_once_among_three_threads() {
     check(1, || share_loops(3, 1));
+}
+
+#[test]
+fn a_phase_sees_all_that_the_phase_before_it_wrote() {
+    check(2, || {
+        let (mut pool, executor) = (WorkerPool::default(), LoomThreads::new(2));
+        let (leader, helped) = (thread::current().id(), AtomicBool::new(false));
+        let counters = <[Counter; 2]>::default();
+        // Each counter passes to the other share in the second phase.
+        pool.team(&executor, 2).for_each_in_phases(&[2, 2], &|phase, index| {
+            helped.fetch_or(thread::current().id() != leader, Relaxed);
+            assert_eq!(counters[(index + phase) % 2].increment(), phase as u32 + 1);
+        });
+        pool.dismiss();
+        executor.join();
+        helped.into_inner()
+    });
 }
 
 #[test]

@@ -34,7 +34,10 @@ pub(super) fn collect(
         // the fast body is checked in its place.
         let checked =
             |other: &Proxy| if scene.graph.is_awake(other.body) { other.body } else { own.body };
-        bodies.extend(near().filter(|other| own.may_have_run_over(other)).map(checked));
+        // Most proxies have no smaller neighbour, which is seen without a look at their pairs.
+        if scene.pairs.of(proxy).iter().any(|it| own.may_have_run_over(&scene.proxies[it.proxy])) {
+            bodies.extend(near().filter(|other| own.may_have_run_over(other)).map(checked));
+        }
     }
     bodies.extend(deep_in_immovable(scene));
     if is_interval {

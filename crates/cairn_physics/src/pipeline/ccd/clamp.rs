@@ -161,7 +161,7 @@ fn move_back(scene: &mut Scene, Clamp { body: slot, time, push, .. }: Clamp) {
     // its length would become a tumble.
     if body.is_gyroscopic() {
         let rotations = [body.pose.rotation, pose.rotation];
-        body.velocity.angular = body.inertia.spin_after(rotations, body.velocity.angular, 0.0);
+        body.velocity.angular = body.inertia.spin_after(rotations, body.velocity.angular);
     }
     body.set_state(BodyState {
         center: pose.transform_point(body.inertia.local_center) + push,

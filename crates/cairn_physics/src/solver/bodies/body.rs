@@ -14,8 +14,10 @@ use crate::solver::model::Substep;
 use crate::tuning::POSITION_TOLERANCE;
 
 /// A body's data for one step, apart from the velocity, displacement, rotation and inverse mass,
-/// which have arrays of their own.
+/// which have arrays of their own. The fields that every substep reads come first, in two cache
+/// lines.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(64))]
 pub(crate) struct SolverBody {
     /// What gravity and applied forces add to the velocity in half a substep.
     pub(super) half_velocity_change: Twist,
@@ -23,52 +25,52 @@ pub(crate) struct SolverBody {
     pub substep_start_velocity: Twist,
     /// The velocity that the body would have in this substep without contacts and joints.
     pub free_velocity: Twist,
-    /// The centre of mass in the world at the start of the step.
-    pub center: WorldPoint,
-    /// The centre of mass in the body's frame.
-    pub local_center: Vec3A,
-    /// The body's slot in the world.
-    pub(super) body: Slot<Body>,
-    /// The shares of the linear and the angular velocity that damping leaves after a substep.
-    pub(super) damping_factors: [f32; 2],
-    /// The limits on the linear speed, in m/s, and on the angular speed, in rad/s. Infinity means
-    /// no limit.
-    pub(super) max_speeds: [f32; 2],
-    /// Half the body's size (its width), in metres.
-    pub radius: f32,
-    /// The speed of the body's surface at the start of the step or, if greater, at its end with
-    /// nothing in the way, in m/s.
-    pub free_speed: f32,
-    /// The velocity of the steady platform that carries the body's island, or zero. The body's
-    /// speeds are measured relative to it.
-    pub platform_velocity: Vec3A,
-    /// Whether the body began the step fast enough to move within it by the [`POSITION_TOLERANCE`],
-    /// as a share of its size.
-    pub was_moving: bool,
-    /// The velocity at the start of the step.
-    pub step_start_velocity: Twist,
-    /// Whether the body is *gyroscopic*: its inertia differs between its axes.
-    pub(super) is_gyroscopic: bool,
-    /// A gyroscopic body's rotation at the start of the substep.
-    pub(super) substep_start_rotation: Quat,
-    /// The rotation for which a gyroscopic body's inverse inertia was computed.
-    pub(super) inertia_rotation: Quat,
     /// How fast a gyroscopic body's angular velocity would change without a torque, in rad/s².
     pub angular_acceleration: Vec3A,
-    /// Whether the body has been given extra inertia against geometric stiffness, the stiffness
-    /// with which its loaded joints pull it into line.
-    pub(super) has_added_inertia: bool,
+    /// The shares of the linear and the angular velocity that damping leaves after a substep.
+    pub(super) damping_factors: [f32; 2],
+    /// Whether the body is *gyroscopic*: its inertia differs between its axes.
+    pub(super) is_gyroscopic: bool,
     /// Whether this substep has rotated the body by Euler's equations, and its angular velocity has
     /// yet to follow.
     pub(super) has_tumbled: bool,
     /// Whether the last substep rotated the body's inverse inertia.
     pub inertia_turned: bool,
+    /// Whether either of `max_speeds` is finite.
+    pub(super) has_speed_limit: bool,
+    /// The body's slot in the world.
+    pub(super) body: Slot<Body>,
+    /// The velocity at the start of the step.
+    pub step_start_velocity: Twist,
+    /// The velocity of the steady platform that carries the body's island, or zero. The body's
+    /// speeds are measured relative to it.
+    pub platform_velocity: Vec3A,
+    /// Half the body's size (its width), in metres.
+    pub radius: f32,
+    /// The speed of the body's surface at the start of the step or, if greater, at its end with
+    /// nothing in the way, in m/s.
+    pub free_speed: f32,
+    /// Whether the body began the step fast enough to move within it by the [`POSITION_TOLERANCE`],
+    /// as a share of its size.
+    pub was_moving: bool,
+    /// Whether the body has been given extra inertia against geometric stiffness, the stiffness
+    /// with which its loaded joints pull it into line.
+    pub(super) has_added_inertia: bool,
     /// The factor, minus one, by which the warm start or the bounces of the body's island have just
     /// been scaled. It is zero at other times. Constraints read it to scale their impulses to
     /// match.
     pub impulse_scale_change: f32,
-    /// Whether either of `max_speeds` is finite.
-    pub(super) has_speed_limit: bool,
+    /// The centre of mass in the world at the start of the step.
+    pub center: WorldPoint,
+    /// The limits on the linear speed, in m/s, and on the angular speed, in rad/s. Infinity means
+    /// no limit.
+    pub(super) max_speeds: [f32; 2],
+    /// A gyroscopic body's rotation at the start of the substep.
+    pub(super) substep_start_rotation: Quat,
+    /// The rotation for which a gyroscopic body's inverse inertia was computed.
+    pub(super) inertia_rotation: Quat,
+    /// The centre of mass in the body's frame.
+    pub local_center: Vec3A,
 }
 
 /// Which part of a substep's velocity integration to do. Restitution runs between the halves. As in

@@ -12,6 +12,7 @@
 mod body;
 mod bounce;
 mod energy;
+mod free_rotation;
 mod rotation;
 mod warm_start;
 
@@ -150,7 +151,7 @@ impl SolverBodies {
                     if has_added_inertia {
                         entries[i].mark_added_inertia();
                     }
-                    if entries[i].is_gyroscopic {
+                    if entries[i].is_gyroscopic && !self.any_gyroscopic.load(Relaxed) {
                         self.any_gyroscopic.store(true, Relaxed);
                     }
                     if entries[i].has_speed_limit {

@@ -12,12 +12,14 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use arrayvec::ArrayVec;
 use glam::{Quat, Vec3A};
 
+use super::free_rotation::WideInertia;
 use super::{BODIES_PER_BLOCK, SolverBodies, SolverBody};
 use crate::SimdLevel;
 use crate::body::{Body, InverseMass};
-use crate::math::{MinMax, Norm, Twist, invert_inertia, trace};
+use crate::math::{MinMax, Twist, invert_inertia, trace};
 use crate::parallel::Team;
 use crate::pool::Pool;
 use crate::simd::*;
@@ -45,8 +47,8 @@ impl SolverBody {
         (self.is_gyroscopic, self.angular_acceleration) = (false, Vec3A::ZERO);
     }
 
-    /// Records the body's rotation at the start of a substep, and its angular acceleration without
-    /// a torque.
+    /// Records the body's rotation at the start of the first substep, and its angular acceleration
+    /// without a torque.
     #[inline]
     pub(super) fn set_substep_start(&mut self, body: &Body, rotation: Quat, spin: Vec3A) {
         self.substep_start_rotation = rotation;
@@ -77,29 +79,36 @@ impl SolverBodies {
             .chunks(BODIES_PER_BLOCK)
             .zip(state.entries.chunks_mut(BODIES_PER_BLOCK));
         team.for_each(blocks.zip(inputs), |((displacements, rotations), (velocities, entries))| {
-            if !self.any_gyroscopic.load(Relaxed) {
-                return level.dispatch(IntegratePoses { velocities, displacements, rotations, h });
-            }
-            let mut before = [Quat::IDENTITY; BODIES_PER_BLOCK];
-            before[..rotations.len()].copy_from_slice(rotations);
-            level.dispatch(IntegratePoses { velocities, displacements, rotations, h });
-            for (i, (entry, Twist { angular: spin, .. })) in
-                entries.iter_mut().zip(velocities).enumerate()
-            {
-                if entry.tumbles(*spin, h) {
-                    let (turn, _) = bodies[entry.body]
-                        .inertia
-                        .rotate_freely(entry.substep_start_rotation.conjugate() * *spin, h);
-                    (rotations[i], entry.has_tumbled) = ((before[i] * turn).unit(), true);
-                    self.any_tumbled.store(true, Relaxed);
+            let mut tumbling = Indices::new();
+            if self.any_gyroscopic.load(Relaxed) {
+                for (i, (entry, velocity)) in entries.iter_mut().zip(velocities).enumerate() {
+                    entry.has_tumbled = entry.tumbles(velocity.angular, h);
+                    tumbling.extend(entry.has_tumbled.then_some(i));
                 }
             }
+            if !tumbling.is_empty() && !self.any_tumbled.load(Relaxed) {
+                self.any_tumbled.store(true, Relaxed);
+            }
+            let tumblers = Tumblers { indices: &tumbling, bodies, h };
+            level.dispatch(IntegratePoses {
+                velocities,
+                displacements,
+                rotations,
+                entries,
+                tumblers,
+            });
         });
     }
 
     /// At the end of a substep, gives each body that has tumbled its new angular velocity. Returns
     /// whether any inverse inertia was rotated too.
-    pub fn finish_tumbling(&mut self, team: Team, bodies: &Pool<Body>, h: f32) -> bool {
+    pub fn finish_tumbling(
+        &mut self,
+        team: Team,
+        level: SimdLevel,
+        bodies: &Pool<Body>,
+        h: f32,
+    ) -> bool {
         if !std::mem::take(self.any_tumbled.get_mut()) {
             return false;
         }
@@ -115,32 +124,16 @@ impl SolverBodies {
         team.for_each(
             blocks.zip(others),
             |((entries, inverse_masses), (velocities, rotations))| {
+                let mut tumbling = Indices::new();
                 for (i, entry) in entries.iter_mut().enumerate() {
                     entry.inertia_turned = false;
-                    if !std::mem::take(&mut entry.has_tumbled) {
-                        continue;
-                    }
-                    let (body, spin) = (&bodies[entry.body], &mut velocities[i].angular);
-                    // The next substep's warm start repeats this change by the constraints, so the
-                    // free velocity is set below to preserve it.
-                    let mut warm_start = *spin - entry.free_velocity.angular;
-                    *spin = body.inertia.spin_after(
-                        [entry.substep_start_rotation, rotations[i]],
-                        *spin,
-                        h,
-                    );
-                    if let Some(turned) =
-                        entry.turned_inverse_mass(body, &inverse_masses[i], rotations[i])
-                    {
-                        // The warm start must repeat the impulse, and not the change of velocity.
-                        warm_start = turned.angular()
-                            * (invert_inertia(inverse_masses[i].angular()) * warm_start);
-                        (inverse_masses[i], entry.inertia_rotation, entry.inertia_turned) =
-                            (turned, rotations[i], true);
-                        self.any_tumbled.store(true, Relaxed);
-                    }
-                    entry.free_velocity.angular = *spin - warm_start;
-                    entry.set_substep_start(body, rotations[i], *spin);
+                    tumbling.extend(std::mem::take(&mut entry.has_tumbled).then_some(i));
+                }
+                let tumblers = Tumblers { indices: &tumbling, bodies, h };
+                let kernel =
+                    FinishTumbling { velocities, inverse_masses, rotations, entries, tumblers };
+                if level.dispatch(kernel) {
+                    self.any_tumbled.store(true, Relaxed);
                 }
             },
         );
@@ -175,27 +168,68 @@ impl SolverBody {
     }
 }
 
-/// The SIMD kernel that advances a block of bodies' displacements and rotations by `h`·velocity,
-/// without the gyroscopic term.
+/// The indices of some bodies of a block.
+type Indices = ArrayVec<usize, BODIES_PER_BLOCK>;
+
+/// The bodies of a block that tumble in a substep of `h` seconds.
+#[derive(Clone, Copy)]
+struct Tumblers<'a> {
+    indices: &'a [usize],
+    bodies: &'a Pool<Body>,
+    h: f32,
+}
+
+impl Tumblers<'_> {
+    /// The index of each lane's body, its inertia, and its rotation at the start of the substep,
+    /// for up to eight of the `indices`. Spare lanes repeat the last.
+    #[inline(always)]
+    fn gather<S: Simd>(
+        &self,
+        simd: S,
+        indices: &[usize],
+        entries: &[SolverBody],
+    ) -> ([usize; LANES], WideInertia<S>, WideQuat<S>) {
+        let index = each_lane!(lane => indices[lane.min(indices.len() - 1)]);
+        let entries = each_lane!(lane => &entries[index[lane]]);
+        (
+            index,
+            WideInertia::gather(simd, each_lane!(lane => &self.bodies[entries[lane].body].inertia)),
+            WideQuat::gather(simd, each_lane!(lane => entries[lane].substep_start_rotation)),
+        )
+    }
+}
+
+/// The SIMD kernel that advances a block of bodies' displacements and rotations by a substep.
 struct IntegratePoses<'a> {
     velocities: &'a [Twist],
     displacements: &'a mut [Twist],
     rotations: &'a mut [Quat],
-    h: f32,
+    entries: &'a [SolverBody],
+    tumblers: Tumblers<'a>,
 }
 
 impl WithSimd for IntegratePoses<'_> {
     type Output = ();
 
     fn with<S: Simd>(self, simd: S, _: SimdLevel) {
-        let Self { velocities, displacements, rotations, h } = self;
-        displacements
-            .iter_mut()
-            .zip(velocities)
-            .for_each(|(displacement, &velocity)| *displacement += velocity * h);
+        let Self { velocities, displacements, rotations, entries, tumblers } = self;
+        let h = tumblers.h;
         simd.vectorize(
             #[inline(always)]
             || {
+                for (displacement, &velocity) in displacements.iter_mut().zip(velocities) {
+                    *displacement += velocity * h;
+                }
+                let mut tumbled = ArrayVec::<_, { BODIES_PER_BLOCK / LANES }>::new();
+                for indices in tumblers.indices.chunks(LANES) {
+                    let (index, inertia, start) = tumblers.gather(simd, indices, entries);
+                    let spin =
+                        WideVec::gather(simd, each_lane!(lane => velocities[index[lane]].angular));
+                    let rotation =
+                        WideQuat::gather(simd, each_lane!(lane => rotations[index[lane]]));
+                    let (turn, _) = inertia.rotate_freely(start.conjugate() * spin, h);
+                    tumbled.push((rotation * turn).unit().scatter());
+                }
                 for (rotations, velocities) in
                     rotations.chunks_mut(LANES).zip(velocities.chunks(LANES))
                 {
@@ -209,7 +243,70 @@ impl WithSimd for IntegratePoses<'_> {
                         rotations[index[lane]] = turned[lane];
                     }
                 }
+                for (&index, &rotation) in tumblers.indices.iter().zip(tumbled.as_flattened()) {
+                    rotations[index] = rotation;
+                }
             },
         );
+    }
+}
+
+/// The SIMD kernel that gives the bodies of a block that have tumbled their new angular velocities.
+/// It returns whether it rotated any inverse inertia.
+struct FinishTumbling<'a> {
+    velocities: &'a mut [Twist],
+    inverse_masses: &'a mut [InverseMass],
+    rotations: &'a [Quat],
+    entries: &'a mut [SolverBody],
+    tumblers: Tumblers<'a>,
+}
+
+impl WithSimd for FinishTumbling<'_> {
+    type Output = bool;
+
+    fn with<S: Simd>(mut self, simd: S, _: SimdLevel) -> bool {
+        let (tumblers, mut has_turned_inertia) = (self.tumblers, false);
+        for indices in tumblers.indices.chunks(LANES) {
+            let [spins, accelerations] = simd.vectorize(
+                #[inline(always)]
+                || {
+                    let (index, inertia, from) = tumblers.gather(simd, indices, self.entries);
+                    let spin = WideVec::gather(
+                        simd,
+                        each_lane!(lane => self.velocities[index[lane]].angular),
+                    );
+                    let to =
+                        WideQuat::gather(simd, each_lane!(lane => self.rotations[index[lane]]));
+                    let spin = inertia.spin_after([from, to], spin, tumblers.h);
+                    [(to * spin).scatter(), (to * inertia.angular_acceleration(spin)).scatter()]
+                },
+            );
+            for (lane, &index) in indices.iter().enumerate() {
+                has_turned_inertia |= self.finish(index, spins[lane], accelerations[lane]);
+            }
+        }
+        has_turned_inertia
+    }
+}
+
+impl FinishTumbling<'_> {
+    /// Gives one body its new `spin` and `acceleration`. Returns whether its inverse inertia was
+    /// rotated.
+    #[inline]
+    fn finish(&mut self, index: usize, spin: Vec3A, acceleration: Vec3A) -> bool {
+        let (entry, inverse_mass) = (&mut self.entries[index], &mut self.inverse_masses[index]);
+        let (body, rotation) = (&self.tumblers.bodies[entry.body], self.rotations[index]);
+        // The next substep's warm start repeats this change by the constraints, so the free
+        // velocity is set below to preserve it.
+        let mut warm_start = self.velocities[index].angular - entry.free_velocity.angular;
+        if let Some(turned) = entry.turned_inverse_mass(body, inverse_mass, rotation) {
+            // The warm start must repeat the impulse, and not the change of velocity.
+            warm_start = turned.angular() * (invert_inertia(inverse_mass.angular()) * warm_start);
+            (*inverse_mass, entry.inertia_rotation, entry.inertia_turned) =
+                (turned, rotation, true);
+        }
+        (self.velocities[index].angular, entry.free_velocity.angular) = (spin, spin - warm_start);
+        (entry.substep_start_rotation, entry.angular_acceleration) = (rotation, acceleration);
+        entry.inertia_turned
     }
 }

@@ -43,7 +43,10 @@ impl Context<'_> {
             match kernel {
                 Kernel::Joint => prefetch(&self.input.joints[lanes.slot(lane)]),
                 Kernel::Custom => prefetch(&self.input.custom[lanes.slot(lane)]),
-                _ => prefetch(&self.input.manifolds[lanes.slot::<Manifold>(lane).index()]),
+                _ => prefetch_start(
+                    &self.input.manifolds[lanes.slot::<Manifold>(lane).index()],
+                    std::mem::offset_of!(Manifold, speeds),
+                ),
             }
         }
     }
@@ -66,6 +69,12 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
     /// The world's record of one such constraint, such as a manifold.
     type Record: Send;
 
+    /// How many bytes at the start of a record [`store`](Self::store) writes.
+    const STORED_BYTES: usize = size_of::<Self::Record>();
+
+    /// How many bytes at the start of a bundle an iteration reads.
+    const ITERATED_BYTES: usize = size_of::<Self>();
+
     /// Prepares the constraints of `lanes`. The new bundle may take the allocations of `recycled`.
     fn assemble(
         simd: S,
@@ -74,6 +83,18 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
         velocities: &[Twist],
         recycled: &mut Option<Self>,
     ) -> Self;
+
+    /// As [`assemble`](Self::assemble), in the place of an old bundle.
+    #[inline(always)]
+    fn assemble_in(
+        place: &mut Option<Self>,
+        simd: S,
+        lanes: &Lanes,
+        cx: &Context,
+        velocities: &[Twist],
+    ) {
+        *place = Some(Self::assemble(simd, lanes, cx, velocities, place));
+    }
 
     /// Each constraint's position error after the last substep, as a share of its size.
     fn measure_error(&mut self, simd: S, lanes: &Lanes, cx: &Context) -> Wide<S>;

@@ -19,7 +19,7 @@ use super::lanes::{BUNDLES_PER_BLOCK, Conflict, KERNEL_COUNT, Lanes};
 use crate::kernel::Kernel;
 use crate::parallel::Team;
 use crate::pool::Slot;
-use crate::simd::{LANES, PREFETCH_DISTANCE, prefetch};
+use crate::simd::{LANES, PREFETCH_DISTANCE, prefetch, prefetch_start};
 
 /// How many bodies a thread claims at a time.
 const BODIES_PER_BLOCK: usize = 256;
@@ -151,12 +151,14 @@ pub(crate) struct Writer<'a, T> {
 }
 
 impl<T: Send> Writer<'_, T> {
-    /// Calls `write` on each bundle of a kernel, with the records of its lanes.
+    /// Calls `write` on each bundle of a kernel, with the records of its lanes, whose first
+    /// `bytes` are prefetched.
     #[inline]
     pub fn write_links<B: Sync>(
         &mut self,
         team: Team,
         (kernel, bundles): (Kernel, &[B]),
+        bytes: usize,
         write: impl Fn(&B, Records<T>) + Sync,
     ) {
         let lanes = self.lanes[kernel as usize].expect("the kernel's records are in this table");
@@ -165,8 +167,9 @@ impl<T: Send> Writer<'_, T> {
             let lanes = &lanes[block * BUNDLES_PER_BLOCK..];
             for (index, bundle) in bundles.iter().enumerate() {
                 for &next in lanes.get(index + 1).map_or(&[][..], |next| &next.slots) {
-                    prefetch(self.entries.start.wrapping_add(next as usize));
+                    prefetch_start(self.entries.start.wrapping_add(next as usize), bytes);
                 }
+                prefetch(bundles.as_ptr().wrapping_add(index + 1));
                 write(bundle, Records { writer: self, lanes: &lanes[index] });
             }
         });

@@ -6,7 +6,7 @@
 //! ground. `SharedTable` lets each body or *record* (a constraint's stored data) be claimed once,
 //! for the islands that are *accepted*: those whose results are to be stored.
 
-use super::lanes::Conflict;
+use super::lanes::{Conflict, Stage};
 use super::*;
 use crate::Threads;
 use crate::parallel::WorkerPool;
@@ -34,10 +34,12 @@ fn verify(serial: bool, stages: &[&[Lanes]]) -> Result<DisjointStages, Conflict>
         let lanes = &mut plan.lanes[kernel as usize];
         let range = lanes.len()..lanes.len() + bundles.len();
         lanes.extend_from_slice(bundles);
-        plan.stages.push(Stage { kernel, bundles: range, serial });
+        let mut stage = Stage { serial, ..Stage::default() };
+        stage.bundles[kernel as usize] = range;
+        plan.stages.push(stage);
     }
     // What the working memory held before must not matter.
-    DisjointStages::new(plan, BODY_COUNT, &mut vec![0; 2 * BODY_COUNT])
+    DisjointStages::new(Team::SOLO, plan, BODY_COUNT, &mut vec![u64::MAX; BODY_COUNT])
 }
 
 #[test]
@@ -68,7 +70,10 @@ fn a_carrier_needs_a_serial_stage_and_a_body_of_the_table() {
 #[should_panic(expected = "left == right")]
 fn stages_refuse_a_shorter_table_than_they_were_verified_for() {
     let stages = verify(false, &[&[bundle(&[[1, 5]])]]).unwrap();
-    stages.for_each_block(Team::SOLO, 0, &mut [()], &mut [Twist::ZERO; BODY_COUNT - 1], |_| {});
+    let mut bundles = [[()]; KERNEL_COUNT];
+    let mut visitors = bundles.each_mut().map(|bundles| Visitor::new(bundles, |_| {}));
+    let visitors = visitors.each_mut().map(|visitor| visitor as &mut dyn Visit);
+    stages.visit(Team::SOLO, &mut [Twist::ZERO; BODY_COUNT - 1], visitors);
 }
 
 #[test]
@@ -156,7 +161,7 @@ fn writers_on_several_threads_reach_exactly_the_entries_that_they_claimed() {
     let mut pool = WorkerPool::default();
     let team = pool.team(&Threads(2), 2);
     team.for_each(writers.into_iter(), |(mut writer, mark)| {
-        writer.write_links(Team::SOLO, (Kernel::Joint, &[()]), |_, mut records| {
+        writer.write_links(Team::SOLO, (Kernel::Joint, &[()]), 0, |_, mut records| {
             for lane in 0..LANES {
                 records.get(lane).into_iter().for_each(|record| *record += mark);
             }

@@ -16,10 +16,10 @@ use arrayvec::ArrayVec;
 
 use super::pass::{Pass, PgsBundle};
 use crate::simd::*;
-use crate::solver::constraints::Context;
 use crate::solver::constraints::contact::{
     ContactBundle, ExtendedTerms, Point, RelativeMotion, pair_index,
 };
+use crate::solver::constraints::{Bundle, Context};
 use crate::solver::layout::{Block, Lanes, Velocities};
 use crate::solver::model::Goal;
 use crate::tuning::FACE_PASSES;
@@ -128,7 +128,7 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             (Goal::Push, _) if N == 1 && !self.has_remembered_load => {
                 [zero.splat_like(substep.point_softness.bias_rate), one]
             }
-            (Goal::Push, _) => [self.face.bias_rate, self.face.mass_scale],
+            (Goal::Push, _) => [self.bias_rate, self.mass_scale],
             (Goal::Relax, None) => [zero, one],
             (Goal::Relax, Some(terms)) => terms.relax_softness,
         };
@@ -292,6 +292,8 @@ impl<S: Simd, const N: usize> PgsBundle<S> for ContactBundle<S, N> {
             }
             let mut updates = ArrayVec::<_, GROUP_SIZE>::new();
             for (bundle, _, _, motion) in &mut group {
+                let next = std::ptr::from_ref::<Self>(bundle).wrapping_add(GROUP_SIZE);
+                prefetch_start(next, Self::ITERATED_BYTES);
                 updates.push(bundle.solve(goal, cx, *motion, None));
             }
             for ((bundle, velocities, bodies, _), update) in group.iter_mut().zip(&updates) {

@@ -235,7 +235,11 @@ impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
                 || {
                     for (index, bundle) in bundles.iter_mut().enumerate() {
                         lanes.get(index + 1).inspect(|next| cx.prefetch_records(self.kernel, next));
-                        *bundle = Some(B::assemble(simd, &lanes[index], cx, velocities, bundle));
+                        prefetch_start(
+                            std::ptr::from_ref(bundle).wrapping_add(1),
+                            B::ITERATED_BYTES,
+                        );
+                        B::assemble_in(bundle, simd, &lanes[index], cx, velocities);
                     }
                 },
             );
@@ -263,6 +267,10 @@ impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
                     }
                     let mut residuals = Wide::splat(simd, 0.0);
                     for (bundle, velocities) in block {
+                        prefetch_start(
+                            std::ptr::from_ref(bundle).wrapping_add(2),
+                            B::ITERATED_BYTES,
+                        );
                         if let Some(bundle) = bundle {
                             residuals =
                                 bundle.run_pass(simd, pass, cx, velocities).at_least(residuals);
@@ -296,16 +304,21 @@ impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
     }
 
     fn store(&self, team: Team, substep: &Substep, writer: &mut Writer<B::Record>) {
-        writer.write_links(team, (self.kernel, &self.bundles), |bundle, records| {
-            self.simd.vectorize(
-                #[inline(always)]
-                || {
-                    if let Some(bundle) = bundle {
-                        bundle.store(substep, records);
-                    }
-                },
-            );
-        });
+        writer.write_links(
+            team,
+            (self.kernel, &self.bundles),
+            B::STORED_BYTES,
+            |bundle, records| {
+                self.simd.vectorize(
+                    #[inline(always)]
+                    || {
+                        if let Some(bundle) = bundle {
+                            bundle.store(substep, records);
+                        }
+                    },
+                );
+            },
+        );
     }
 
     /// Calls `action` for every constraint, in the order of the bundles and their lanes.

@@ -36,8 +36,7 @@ pub(crate) fn point_count(lanes: &Lanes, lane: usize, cx: &Context) -> usize {
 }
 
 impl<S: Simd, const N: usize> ContactBundle<S, N> {
-    /// Prepares the contacts of `lanes`. The bodies' `velocities` and the `surface_velocity`, in
-    /// world axes, decide between static and dynamic friction.
+    /// A bundle that is [loaded](Self::load) with the contacts of `lanes`.
     #[inline(always)]
     pub fn new(
         simd: S,
@@ -46,6 +45,58 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         velocities: &[Twist],
         surface_velocity: Option<WideVec<S>>,
     ) -> Self {
+        let mut bundle = Self::zeroed(simd);
+        bundle.load(simd, lanes, cx, velocities, surface_velocity);
+        bundle
+    }
+
+    /// A bundle in which every number is zero.
+    pub(super) fn zeroed(simd: S) -> Self {
+        let (zero, origin) = (Wide::splat(simd, 0.0), WideVec::zero(simd));
+        let angular = WideSymmetric { diagonal: origin, off_diagonal: origin };
+        Self {
+            has_restitution: false,
+            has_remembered_load: false,
+            has_capped_shift: false,
+            frame: [origin; 3],
+            arms: [origin; 2],
+            inverse_mass: [WideInverseMass { linear: origin, angular }; 2],
+            points: [Point { lever: [zero; 2], effective_mass: zero, gap: zero, impulse: zero }; N],
+            friction_impulse: origin,
+            friction_coefficient: zero,
+            friction_mass: zero,
+            slip_per_normal_impulse: origin,
+            total_normal_impulse: zero,
+            normal_displacement: origin,
+            bias_rate: zero,
+            mass_scale: zero,
+            face: Face {
+                coupling: [zero; 6],
+                slip_per_tilt_impulse: [origin; 2],
+                radius: zero,
+                rotation_slip: [zero; 2],
+            },
+            restitution: zero,
+            restitution_threshold: zero,
+            bounce_impulse: zero,
+            size: zero,
+            remembered: RememberedLoads { impulse: [zero; N], shift: [zero; N] },
+            round: None,
+        }
+    }
+
+    /// Replaces the contacts with those of `lanes`, in place, since a bundle is several kilobytes.
+    /// The bodies' `velocities` and the `surface_velocity`, in world axes, decide between static and
+    /// dynamic friction.
+    #[inline(always)]
+    pub(super) fn load(
+        &mut self,
+        simd: S,
+        lanes: &Lanes,
+        cx: &Context,
+        velocities: &[Twist],
+        surface_velocity: Option<WideVec<S>>,
+    ) {
         let (manifolds, substep) = (manifolds(lanes, cx), cx.substep);
         let (zero, origin) = (Wide::splat(simd, 0.0), WideVec::zero(simd));
         let gaps = to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.gaps)));
@@ -98,40 +149,22 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             let gravity = WideVec::gather(simd, gravity);
             gravity_speed = (gravity.dot(n).abs() + gravity.length()) * substep.dt();
         }
-        let mut bundle = Self {
-            has_restitution,
-            frame: [t1, t2, n],
-            arms: [center + offset, center],
-            inverse_mass,
-            points,
-            friction_impulse: WideVec::new(force.dot(t1), force.dot(t2), twist_force)
-                * zero.splat_like(substep.h),
-            friction_coefficient: dynamic_friction,
-            friction_mass: zero,
-            slip_per_normal_impulse: origin,
-            total_normal_impulse: zero,
-            normal_displacement: origin,
-            face: Face {
-                coupling: [zero; 6],
-                slip_per_tilt_impulse: [origin; 2],
-                radius,
-                bias_rate: zero,
-                mass_scale: zero,
-                rotation_slip: [zero; 2],
-            },
-            restitution,
-            restitution_threshold: restitution.simd_gt(0.0).select(
-                gravity_speed + size * RESTITUTION_THRESHOLD,
-                zero.splat_like(f32::INFINITY),
-            ),
-            bounce_impulse: zero,
-            size,
-            has_remembered_load: false,
-            has_capped_shift: false,
-            remembered: RememberedLoads { impulse: [zero; N], shift: [zero; N] },
-            round: None,
-        };
-        bundle.compute_effective_masses();
+        (self.frame, self.arms) = ([t1, t2, n], [center + offset, center]);
+        (self.inverse_mass, self.points, self.size) = (inverse_mass, points, size);
+        self.friction_impulse =
+            WideVec::new(force.dot(t1), force.dot(t2), twist_force) * zero.splat_like(substep.h);
+        self.friction_coefficient = dynamic_friction;
+        (self.total_normal_impulse, self.normal_displacement) = (zero, origin);
+        if N > 1 {
+            (self.face.radius, self.face.rotation_slip) = (radius, [zero; 2]);
+        }
+        (self.has_restitution, self.restitution) = (has_restitution, restitution);
+        self.restitution_threshold = restitution
+            .simd_gt(0.0)
+            .select(gravity_speed + size * RESTITUTION_THRESHOLD, zero.splat_like(f32::INFINITY));
+        (self.bounce_impulse, self.remembered.shift) = (zero, [zero; N]);
+        self.round = None;
+        self.compute_effective_masses();
         // A remembered load is the force that a point carries with no overlap. A step whose rows
         // are rigid, and so not `compliant`, uses none.
         let loads = to_lanes(simd, each_lane!(lane => quad(manifolds[lane].state.remembered)));
@@ -139,21 +172,20 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         for i in 0..if substep.compliant { N } else { 0 } {
             remembered[i] = loads[i] * substep.h;
         }
-        bundle.set_remembered_loads(remembered, substep);
+        self.set_remembered_loads(remembered, substep);
 
         if static_friction.simd_gt(dynamic_friction).any_true() {
-            let mut slip = bundle.relative_motion(&lanes.gather(simd, velocities)).slip;
+            let mut slip = self.relative_motion(&lanes.gather(simd, velocities)).slip;
             if let Some(surface_velocity) = surface_velocity {
                 slip =
                     slip + WideVec::new(surface_velocity.dot(t1), surface_velocity.dot(t2), zero);
             }
             let threshold = size.at_most(1.0) * MAX_STATIC_SLIP_SPEED;
-            bundle.friction_coefficient = slip
+            self.friction_coefficient = slip
                 .dot(slip)
                 .simd_lt(threshold * threshold)
                 .select(static_friction, dynamic_friction);
         }
-        bundle
     }
 
     /// Computes the effective masses, and the entries of W = JM⁻¹Jᵀ that couple the rows.

@@ -61,9 +61,9 @@ impl<S: Simd> ExtendedBundle<S> {
             *impulse = soft.select(impulse.splat_like(0.0), *impulse);
         }
         self.contact.set_remembered_loads(impulses, substep);
-        let face = &mut self.contact.face;
-        face.bias_rate = soft.select(bias_rate, face.bias_rate);
-        face.mass_scale = soft.select(mass_scale, face.mass_scale);
+        let contact = &mut self.contact;
+        contact.bias_rate = soft.select(bias_rate, contact.bias_rate);
+        contact.mass_scale = soft.select(mass_scale, contact.mass_scale);
     }
 
     /// Converts a vector from world axes to (t₁, t₂, n).

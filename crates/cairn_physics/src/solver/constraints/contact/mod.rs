@@ -32,7 +32,7 @@ pub(crate) use extended::ExtendedBundle;
 use remembered_load::RememberedLoads;
 
 use super::{Bundle, Context, WideInverseMass};
-use crate::collision::Manifold;
+use crate::collision::{ContactState, Manifold};
 use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::layout::{Lanes, Records};
@@ -91,6 +91,10 @@ pub(crate) struct ContactBundle<S: Simd, const N: usize> {
     /// The tilt about each tangent and the change of the gap at the centre, from assembly to the
     /// last update of the gaps.
     pub normal_displacement: WideVec<S>,
+    /// The bias rate of the points' spring, in 1/s.
+    pub bias_rate: Wide<S>,
+    /// The mass scale of the points' spring, as in Box2D's soft constraints. One is rigid.
+    pub mass_scale: Wide<S>,
     pub face: Face<S>,
     /// The coefficient of restitution.
     pub restitution: Wide<S>,
@@ -120,8 +124,7 @@ pub(crate) struct ImpactRound<S: Simd, const N: usize> {
     pub tolerance: Wide<S>,
 }
 
-/// The terms of a contact with several points. A single point uses only `bias_rate` and
-/// `mass_scale`.
+/// The terms of a contact with several points. They are zero for a single point.
 #[derive(Clone, Copy)]
 pub(crate) struct Face<S: Simd> {
     /// The entries of W between points, by [`pair_index`].
@@ -131,10 +134,6 @@ pub(crate) struct Face<S: Simd> {
     /// The mean distance of the load from the centre of pressure, which is the arm of twist
     /// friction, in metres.
     pub radius: Wide<S>,
-    /// The bias rate of the points' spring, in 1/s.
-    pub bias_rate: Wide<S>,
-    /// The mass scale of the points' spring, as in Box2D's soft constraints. One is rigid.
-    pub mass_scale: Wide<S>,
     /// The slip along each tangent that the fixed arms miss when both bodies rotate together, in
     /// m/s.
     pub rotation_slip: [Wide<S>; 2],
@@ -286,6 +285,13 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
 impl<S: Simd, const N: usize> Bundle<S> for ContactBundle<S, N> {
     type Record = Manifold;
 
+    const STORED_BYTES: usize = size_of::<ContactState>();
+
+    const ITERATED_BYTES: usize = match N {
+        1 => std::mem::offset_of!(Self, face),
+        _ => std::mem::offset_of!(Self, restitution),
+    };
+
     #[inline(always)]
     fn assemble(
         simd: S,
@@ -295,6 +301,17 @@ impl<S: Simd, const N: usize> Bundle<S> for ContactBundle<S, N> {
         _: &mut Option<Self>,
     ) -> Self {
         Self::new(simd, lanes, cx, velocities, None)
+    }
+
+    #[inline(always)]
+    fn assemble_in(
+        place: &mut Option<Self>,
+        simd: S,
+        lanes: &Lanes,
+        cx: &Context,
+        velocities: &[Twist],
+    ) {
+        place.get_or_insert_with(|| Self::zeroed(simd)).load(simd, lanes, cx, velocities, None);
     }
 
     #[inline(always)]

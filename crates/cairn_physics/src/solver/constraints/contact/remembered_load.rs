@@ -49,9 +49,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
             soft |= self.points[2].gap.simd_lt(ContactState::default().least_gap() * 0.5);
         }
         let [bias_rate, mass_scale, unit_mass_compliance] = self.spring_softness(substep);
-        self.face.bias_rate =
-            soft.select(bias_rate, zero.splat_like(substep.point_softness.bias_rate));
-        self.face.mass_scale =
+        self.bias_rate = soft.select(bias_rate, zero.splat_like(substep.point_softness.bias_rate));
+        self.mass_scale =
             soft.select(mass_scale, zero.splat_like(substep.point_softness.mass_scale));
 
         self.remembered.impulse = impulses;
@@ -106,9 +105,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// mass m and the bias rate β.
     #[inline(always)]
     pub fn unshifted_load(&self, i: usize) -> Wide<S> {
-        let (face, RememberedLoads { impulse, shift }) = (&self.face, &self.remembered);
-        let shifted = face.mass_scale * self.points[i].effective_mass * face.bias_rate * shift[i];
-        let unshifted = impulse[i] - face.mass_scale * impulse[i] - shifted;
+        let RememberedLoads { impulse, shift } = &self.remembered;
+        let shifted = self.mass_scale * self.points[i].effective_mass * self.bias_rate * shift[i];
+        let unshifted = impulse[i] - self.mass_scale * impulse[i] - shifted;
         // Below the cap the term is zero but for rounding, which must not make a lane's result
         // depend on its neighbours.
         shift[i].simd_eq(self.size * MAX_SPRING_SHIFT).select(unshifted, unshifted.splat_like(0.0))

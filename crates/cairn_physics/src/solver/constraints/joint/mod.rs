@@ -215,6 +215,8 @@ pub(crate) fn add_scaled<S: Simd>(
 impl<S: Simd> Bundle<S> for JointBundle<S> {
     type Record = Joint;
 
+    const ITERATED_BYTES: usize = std::mem::offset_of!(Self, size);
+
     #[inline(always)]
     fn assemble(
         simd: S,
