@@ -13,12 +13,12 @@ use rustc_hash::FxHashSet;
 
 use super::crowd::{Crowds, overlap_deeply};
 use super::forest::Forest;
-use super::{Pairs, Proxy};
+use super::{NewPair, Pairs, Proxy};
 use crate::BodyKind;
-use crate::body::Body;
 use crate::math::{MovableQuery, WorldAabb, WorldPoint};
 use crate::parallel::Team;
 use crate::pool::{Pool, Slot, SlotSet};
+use crate::simd::prefetch;
 
 /// How many proxies a thread looks up at a time.
 const BLOCK_SIZE: usize = 64;
@@ -59,7 +59,7 @@ pub(crate) enum TreeFilter {
 #[derive(Clone, Default)]
 struct Block {
     /// The new pairs.
-    found: Vec<[Slot<Proxy>; 2]>,
+    found: Vec<NewPair>,
     /// The proxies near the one that is being looked up.
     near: Vec<Slot<Proxy>>,
     /// The proxies with which it has pairs already.
@@ -80,7 +80,7 @@ impl Block {
         slot: Slot<Proxy>,
         proxies: &Pool<Proxy>,
         pairs: &Pairs,
-        is_excluded: impl Fn([Slot<Body>; 2]) -> bool,
+        new_pair: impl Fn([Slot<Proxy>; 2]) -> Option<NewPair>,
     ) {
         let Self { near, known, .. } = self;
         if near.is_empty() {
@@ -92,6 +92,7 @@ impl Block {
         // Sorting makes the result independent of the shape of the trees, which a stored world
         // leaves out.
         near.sort_unstable_by_key(|other| other.index());
+        near.iter().for_each(|&other| prefetch(&proxies[other]));
         for other in near.drain(..) {
             // The order within a pair must not depend on which of the two has moved.
             let mut pair = [other, slot];
@@ -100,8 +101,8 @@ impl Block {
                 pair.reverse();
             }
             let [a, b] = pair.map(|slot| &proxies[slot]);
-            if a.may_collide(b) && a.is_near(b) && !is_excluded([a.body, b.body]) {
-                self.found.push(pair);
+            if a.may_collide(b) && a.may_touch(b) {
+                self.found.extend(new_pair(pair));
             }
         }
     }
@@ -159,7 +160,7 @@ impl BroadPhase {
     }
 
     /// Finds the near pairs that involve a moved proxy and are not among `pairs`, for
-    /// [`Self::found`]. `is_excluded` tells whether two bodies must not collide.
+    /// [`Self::found`]. `new_pair` makes each, unless its bodies must not collide.
     ///
     /// A second pass is made only if the first finds or releases a proxy that waits in a crowd.
     pub fn search(
@@ -167,7 +168,7 @@ impl BroadPhase {
         team: Team,
         proxies: &Pool<Proxy>,
         pairs: &Pairs,
-        is_excluded: impl Fn([Slot<Body>; 2]) -> bool + Sync,
+        new_pair: impl Fn([Slot<Proxy>; 2]) -> Option<NewPair> + Sync,
     ) {
         let mut blocks = std::mem::take(&mut self.blocks);
         for is_first_pass in [true, false] {
@@ -180,7 +181,7 @@ impl BroadPhase {
             team.for_each(self.list.chunks(BLOCK_SIZE).zip(&mut blocks), |(slots, block)| {
                 for &slot in slots {
                     self.gather_near(slot, proxies, block, is_first_pass);
-                    block.add_new_pairs(slot, proxies, pairs, &is_excluded);
+                    block.add_new_pairs(slot, proxies, pairs, &new_pair);
                 }
             });
             if !(is_first_pass && self.update_waiting(&mut blocks, proxies)) {
@@ -195,8 +196,8 @@ impl BroadPhase {
     }
 
     /// The new pairs of the last search.
-    pub fn found(&self) -> impl Iterator<Item = [Slot<Proxy>; 2]> {
-        self.blocks.iter().flat_map(|block| &block.found).copied()
+    pub fn found(&self) -> impl Iterator<Item = &NewPair> {
+        self.blocks.iter().flat_map(|block| &block.found)
     }
 
     /// Records which of the moved proxies wait in a crowd. Returns whether any does or did, in

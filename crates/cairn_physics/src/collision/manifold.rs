@@ -23,7 +23,7 @@ const MAX_MIDSTEP_ROTATION: f32 = 0.5;
 /// Up to four contact points between two proxies, with one normal. It is in world axes, and laid
 /// out for the solver to read in vectors.
 #[derive(Clone, Debug, Default)]
-#[repr(C, align(64))]
+#[repr(C)]
 pub(crate) struct Manifold {
     pub state: ContactState,
     /// The combined friction and restitution, and the pair's size, which is the width of its

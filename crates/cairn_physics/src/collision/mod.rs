@@ -31,7 +31,7 @@ pub(crate) use geometry::{ContactPoint, MAX_POINTS};
 pub(crate) use manifold::{ContactState, Manifold};
 pub(crate) use motion::{Motion, SweptPair};
 pub(crate) use narrow_phase::{NarrowPhase, NarrowPhaseInput, PairChange};
-pub(crate) use pairs::{Pair, PairKind, Pairs};
+pub(crate) use pairs::{NewPair, Pair, PairKind, Pairs};
 pub use probe::{Hit, Probe};
 pub(crate) use proxy::{MAX_DEVIATION, Prediction, Proxy};
 #[cfg(feature = "serialize")]

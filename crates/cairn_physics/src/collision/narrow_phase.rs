@@ -77,7 +77,7 @@ pub(crate) struct NarrowPhase {
     earlier: Vec<(Manifold, MaterialIndices)>,
     /// Each change as its sort key, its pair and its kind. The key is the pair's proxies and then
     /// the order of finding.
-    changes: Vec<([u32; 3], Slot<Pair>, PairChange)>,
+    changes: Vec<(u128, Slot<Pair>, PairChange)>,
 }
 
 /// A clone starts empty, since no run needs anything from the one before.
@@ -122,9 +122,9 @@ impl NarrowPhase {
 
         let changes = self.blocks[..count].iter().flat_map(|block| &block.changes).zip(0..);
         self.changes.clear();
-        self.changes.extend(changes.map(|(&(slot, change), index)| {
-            let [a, b] = pairs.pool[slot].proxies.map(|proxy| proxy.index() as u32);
-            ([a, b, index], slot, change)
+        self.changes.extend(changes.map(|(&(slot, change), index): (_, u32)| {
+            let [a, b] = pairs.pool[slot].proxies.map(|proxy| proxy.index() as u128);
+            (a << 64 | b << 32 | u128::from(index), slot, change)
         }));
         self.changes.sort_unstable_by_key(|&(key, ..)| key);
     }
@@ -169,6 +169,9 @@ impl Block {
     ) {
         let mut count = 0;
         for i in 0..slots.len() {
+            prefetch(
+                pairs.as_ptr().wrapping_add(slots[i].offset_in_chunk() + 8 * PREFETCH_DISTANCE),
+            );
             if let Some(&next) = slots.get(i + 2 * PREFETCH_DISTANCE) {
                 pairs[next.offset_in_chunk()]
                     .proxies

@@ -10,7 +10,7 @@ use glam::{Quat, Vec3A};
 use super::motion::{Motion, rotation_vector};
 use crate::body::Body;
 use crate::collider::Collider;
-use crate::math::{Aabb, Pose, Twist, WorldAabb, WorldPoint, large_rotation_by, max, min};
+use crate::math::{Aabb, MinMax, Pose, Twist, WorldAabb, WorldPoint, large_rotation_by, max, min};
 use crate::pool::Slot;
 use crate::shape::{Geometry, Mesh};
 use crate::simd::prefetch_start;
@@ -399,6 +399,20 @@ impl Proxy {
         let height = ((sector.center() + lowest).0 - self.center.0).dot(normal.as_dvec3());
         // A plane that moves is paired with everything, since it has no box to sweep.
         self.kind != BodyKind::Static || height <= self.skin.into()
+    }
+
+    /// As [`is_near`](Self::is_near), with the corners of the bounds rounded by each solid's convex
+    /// radius. A ball never reaches those corners, which make half the pairs of a pile of balls.
+    #[inline]
+    pub fn may_touch(&self, other: &Self) -> bool {
+        let radius = |proxy: &Self| match &proxy.geometry {
+            Geometry::Convex(solid) => solid.convex_radius(),
+            Geometry::Mesh(_) => 0.0,
+        };
+        let (own, theirs) = (self.bounds.local, other.bounds.seen_from(self.bounds.sector));
+        let radii = radius(self) + radius(other);
+        let gaps = (own.min - theirs.max).at_least(theirs.min - own.max) + radii;
+        self.is_near(other) && gaps.at_least(Vec3A::ZERO).length_squared() <= radii * radii
     }
 
     /// The support point along a unit `direction`, in world axes and relative to the proxy's

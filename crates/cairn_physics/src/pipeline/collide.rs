@@ -35,9 +35,11 @@ pub(crate) fn update_graph(
     // Sleeping pairs go first, so that an island that wakes below gets all its pairs back.
     let asleep = narrow_phase.changes().filter(|&(_, change)| change == PairChange::Asleep);
     asleep.for_each(|(pair, _)| scene.pairs.awake.remove(pair));
-    let mut ahead = narrow_phase.changes().skip(PREFETCH_DISTANCE);
+    let ahead = |distance| narrow_phase.changes().map(|(pair, _)| pair).skip(distance);
+    let (mut near, mut far) = (ahead(PREFETCH_DISTANCE), ahead(2 * PREFETCH_DISTANCE));
     for (pair, change) in narrow_phase.changes() {
-        ahead.next().inspect(|&(next, _)| scene.pairs.prefetch(next));
+        far.next().inspect(|&next| scene.pairs.prefetch(next));
+        near.next().inspect(|&next| scene.pairs.prefetch_lists(scene.pairs.pool[next].proxies));
         match change {
             PairChange::Asleep => {}
             PairChange::Separated => scene.remove_pair(pair),

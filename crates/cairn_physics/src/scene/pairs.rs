@@ -5,10 +5,12 @@
 //! manifolds, the graph and the broad phase's search state. A new link may merge and wake islands.
 
 use super::Scene;
-use crate::collision::{Pair, PairKind, Proxy};
+use crate::collider::Collider;
+use crate::collision::{NewPair, Pair, PairKind, Proxy};
 use crate::graph::Constraint;
 use crate::parallel::Team;
-use crate::pool::Slot;
+use crate::pool::{Pool, Slot};
+use crate::simd::PREFETCH_DISTANCE;
 use crate::tuning::ITEMS_PER_THREAD;
 
 /// A new contact between sleeping bodies wakes them if it is deeper than this share of the thinner
@@ -18,43 +20,44 @@ const WAKING_OVERLAP: f32 = 0.01;
 /// A broad-phase query costs about as much as this many items of another stage.
 const QUERY_COST: usize = 4;
 
+/// The pair that two proxies make.
+fn new_pair(proxies: &Pool<Proxy>, colliders: &Pool<Collider>, pair: [Slot<Proxy>; 2]) -> NewPair {
+    let [a, b] = pair.map(|proxy| &proxies[proxy]);
+    let [first, second] = [a, b].map(|proxy| &colliders[proxy.collider].desc);
+    let has_hook = first.reviewed || second.reviewed;
+    let reports_impacts = first.impacts.or(second.impacts).is_some();
+    let has_sensor = !(a.is_solid() && b.is_solid());
+    let kind = match has_sensor {
+        // A sensor pair with a pre-solve hook starts muted, so that one that is found late in a
+        // step reports nothing before the hook has run.
+        true => PairKind::Sensor { inside: false, muted: has_hook },
+        false if a.is_mesh() || b.is_mesh() => PairKind::Mesh,
+        false => PairKind::Convex,
+    };
+    let is_reporting = has_sensor || reports_impacts || first.events || second.events;
+    NewPair { proxies: pair, kind, has_hook, reports_impacts, is_reporting }
+}
+
 impl Scene {
     /// Runs the broad phase for the proxies that have new bounds, and adds the pairs that it finds.
     pub fn add_new_pairs(&mut self, team: Team) {
         let team = team.sized_for(self.broad_phase.moved_count() / (ITEMS_PER_THREAD / QUERY_COST));
-        let is_excluded = |bodies| self.joints.excludes(bodies);
-        self.broad_phase.search(team, &self.proxies, &self.pairs, is_excluded);
-        for proxies in self.broad_phase.found() {
-            let pair = self.pairs.insert(self.new_pair(proxies));
-            if self.is_reporting(&self.pairs.pool[pair]) {
-                self.pairs.reporting.insert(pair);
-            }
+        let (proxies, colliders) = (&self.proxies, &self.colliders);
+        self.broad_phase.search(team, proxies, &self.pairs, |pair| {
+            let is_excluded = self.joints.excludes(pair.map(|proxy| proxies[proxy].body));
+            (!is_excluded).then(|| new_pair(proxies, colliders, pair))
+        });
+        let mut ahead = self.broad_phase.found().skip(PREFETCH_DISTANCE);
+        for new in self.broad_phase.found() {
+            ahead.next().inspect(|next| self.pairs.prefetch_lists(next.proxies));
+            self.pairs.insert(new);
         }
     }
 
-    /// The pair that two proxies make, before the narrow phase has seen it.
-    pub fn new_pair(&self, proxies: [Slot<Proxy>; 2]) -> Pair {
-        let [a, b] = proxies.map(|proxy| &self.proxies[proxy]);
-        let [first, second] = [a, b].map(|proxy| &self.colliders[proxy.collider].desc);
-        let has_hook = first.reviewed || second.reviewed;
-        let reports_impacts = first.impacts.or(second.impacts).is_some();
-        let kind = match a.is_solid() && b.is_solid() {
-            // A sensor pair with a pre-solve hook starts muted, so that one that is found late in a
-            // step reports nothing before the hook has run.
-            false => PairKind::Sensor { inside: false, muted: has_hook },
-            true if a.is_mesh() || b.is_mesh() => PairKind::Mesh,
-            true => PairKind::Convex,
-        };
-        Pair { proxies, kind, has_hook, reports_impacts, ..Pair::default() }
-    }
-
-    /// Whether a pair has a sensor, or a collider that asks for events or impacts.
-    pub fn is_reporting(&self, pair: &Pair) -> bool {
-        let has_events =
-            |&proxy: &Slot<Proxy>| self.colliders[self.proxies[proxy].collider].desc.events;
-        matches!(pair.kind, PairKind::Sensor { .. })
-            || pair.reports_impacts
-            || pair.proxies.iter().any(has_events)
+    /// The pair that two proxies make.
+    #[cfg(feature = "serialize")]
+    pub fn new_pair(&self, proxies: [Slot<Proxy>; 2]) -> NewPair {
+        new_pair(&self.proxies, &self.colliders, proxies)
     }
 
     pub fn remove_pair(&mut self, pair: Slot<Pair>) {

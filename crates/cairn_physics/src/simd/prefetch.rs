@@ -16,7 +16,8 @@ pub(crate) fn prefetch<T>(item: *const T) {
 /// As [`prefetch`], for the first `bytes` of `item`.
 #[inline(always)]
 pub(crate) fn prefetch_start<T>(item: *const T, bytes: usize) {
-    for offset in (0..bytes).step_by(CACHE_LINE) {
+    // An item may start part of the way through a line.
+    for offset in (0..bytes + CACHE_LINE.saturating_sub(align_of::<T>())).step_by(CACHE_LINE) {
         prefetch_line(item.cast::<i8>().wrapping_add(offset));
     }
 }

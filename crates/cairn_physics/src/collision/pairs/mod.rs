@@ -55,6 +55,24 @@ pub(crate) struct Pair {
     pub materials: MaterialIndices,
 }
 
+/// What is known of a [`Pair`] before the narrow phase has seen it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NewPair {
+    pub proxies: [Slot<Proxy>; 2],
+    pub kind: PairKind,
+    pub has_hook: bool,
+    pub reports_impacts: bool,
+    /// Whether the pair is among [`Pairs::reporting`].
+    pub is_reporting: bool,
+}
+
+impl NewPair {
+    pub fn pair(&self) -> Pair {
+        let Self { proxies, kind, has_hook, reports_impacts, .. } = *self;
+        Pair { proxies, kind, has_hook, reports_impacts, slack: Pair::STALE, ..Pair::default() }
+    }
+}
+
 /// How a pair is examined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum PairKind {
@@ -240,18 +258,29 @@ impl Pairs {
     }
 
     /// Adds a pair, which is awake and due to be examined.
-    pub fn insert(&mut self, pair: Pair) -> Slot<Pair> {
-        let slot = self.take_slot(Pair { slack: Pair::STALE, ..pair });
+    pub fn insert(&mut self, new: &NewPair) {
+        let slot = self.take_slot(new.pair());
         self.add_to_lists(slot);
         self.awake.insert(slot);
-        slot
+        if new.is_reporting {
+            self.reporting.insert(slot);
+        }
     }
 
-    /// Starts to bring what [`remove`](Self::remove) reads first into the cache.
+    /// Starts to bring a pair, and its place in the lists, into the cache.
     #[inline]
     pub fn prefetch(&self, slot: Slot<Pair>) {
         prefetch(&self.pool[slot]);
         self.list_indices.get(slot.index()).inspect(|&indices| prefetch(indices));
+    }
+
+    /// Starts to bring the end of each proxy's list into the cache, where pairs come and go.
+    #[inline]
+    pub fn prefetch_lists(&self, proxies: [Slot<Proxy>; 2]) {
+        proxies
+            .into_iter()
+            .filter_map(|proxy| self.of(proxy).last())
+            .for_each(|last| prefetch(last));
     }
 
     /// Removes a pair and its extra slots.

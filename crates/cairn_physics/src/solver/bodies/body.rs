@@ -90,6 +90,7 @@ impl SolverBody {
     /// Prepares a body for a step, or for an interval of a subdivided step if `is_interval`. A body
     /// that the solver may move has an `inverse_mass`. A body that `is_borrowed` is the ground or a
     /// read-only copy of a body outside the islands, and is not solved for.
+    #[inline(always)]
     pub(super) fn new(
         slot: Slot<Body>,
         body: &Body,

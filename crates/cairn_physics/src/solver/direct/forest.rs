@@ -12,6 +12,8 @@
 //! which holds its axles. The *body table* holds the batch's solver bodies: the islands' own, and
 //! then the copies of those that cannot move.
 
+use std::ops::Range;
+
 use crate::joint::Joint;
 use crate::kernel::Kernel;
 use crate::solver::layout::{Lanes, Layout};
@@ -36,7 +38,7 @@ pub(super) struct Node {
 }
 
 /// A joint, with one of its bodies taken as the child.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Edge {
     /// Whether this is a joint proper or a custom constraint.
     pub kernel: Kernel,
@@ -77,6 +79,25 @@ pub(crate) struct Counts {
     pub custom: usize,
     /// The gears that are not in the forest.
     pub soft_gears: usize,
+}
+
+/// A joint that may go into the forest.
+#[derive(Clone, Copy, PartialEq)]
+struct Candidate {
+    edge: Edge,
+    /// The indices of its two bodies in the body table.
+    ends: [u32; 2],
+    /// Whether the joint is left to PGS beside a loop, as ropes, rods, custom constraints and joints
+    /// that can break are. Statics does not say how a loop shares its load. A tree would take all of
+    /// it, and PGS shares it fairly.
+    must_share_load: bool,
+}
+
+impl Candidate {
+    fn new(edge: Edge, lanes: &Lanes, must_share_load: bool) -> Self {
+        let ends = [0, 1].map(|side| lanes.body_index(side, edge.lane.into()) as u32);
+        Self { edge, ends, must_share_load }
+    }
 }
 
 /// An entry in the linked list of one body's joints.
@@ -133,6 +154,12 @@ pub(super) struct Forest {
     joints: Vec<Edge>,
     /// The counts of each island.
     counts: Vec<Counts>,
+    /// This step's candidates.
+    candidates: Vec<Candidate>,
+    /// The candidates among which the forest was found.
+    last_candidates: Vec<Candidate>,
+    /// The indices of the islands' own bodies then, and the length of the body table.
+    last_bodies: (Range<usize>, usize),
     /// For each entry of the body table, the start of its linked list in `adjacency`.
     heads: Vec<u32>,
     /// Every joint that may go into the forest, once for each of its bodies.
@@ -148,8 +175,8 @@ pub(super) struct Forest {
 }
 
 impl Forest {
-    /// Finds the forest, and marks its joints in `bundles` as solved directly. If the first search
-    /// finds loops, a second starts from every body of those loops that cannot move.
+    /// Finds the forest, and marks its joints in `bundles` as solved directly. The last forest is kept
+    /// if the joints and their bodies are the same.
     pub fn build(
         &mut self,
         input: &SolverInput,
@@ -157,37 +184,14 @@ impl Forest {
         bundles: &mut dyn Bundles,
         substep: &Substep,
     ) {
-        self.extents.clear();
-        self.counts.clear();
-        let mut custom = 0..layout.lanes(Kernel::Custom).len();
-        if layout.lanes(Kernel::Joint).is_empty()
-            && custom.all(|bundle| bundles.direct_lanes(Kernel::Custom, bundle).is_none())
+        self.list_candidates(input, layout, bundles);
+        let bodies = (layout.owned(), layout.bodies().len());
+        if self.candidates != self.last_candidates
+            || (bodies != self.last_bodies && !self.candidates.is_empty())
         {
-            return;
-        }
-        self.in_loop.clear();
-        self.in_loop.resize(layout.bodies().len(), false);
-        let any_must_share = self.build_adjacency(input, layout, bundles);
-        self.grow_trees(layout);
-        if self.extents.iter().any(|tree| tree.in_loop) {
-            for node in &self.queue {
-                self.in_loop[node.body_index as usize] = self.extents[node.tree as usize].in_loop;
-            }
-            if any_must_share {
-                self.build_adjacency(input, layout, bundles);
-            }
-            self.grow_trees(layout);
-        }
-
-        let mut start = 0;
-        for tree in &mut self.extents {
-            tree.start = start;
-            start += tree.len;
-        }
-        self.nodes.resize(self.queue.len(), Node::default());
-        for &node in &self.queue {
-            let start = self.extents[node.tree as usize].start;
-            self.nodes[(start + self.node_indices[node.body_index as usize]) as usize] = node;
+            self.search(layout);
+            self.last_candidates.clone_from(&self.candidates);
+            self.last_bodies = bodies;
         }
         for &Edge { kernel, bundle, lane, inertia_ratio, .. } in &self.joints {
             let island = layout.lanes(kernel)[bundle as usize].islands[lane as usize];
@@ -204,6 +208,35 @@ impl Forest {
         }
     }
 
+    /// Finds the trees among the candidates. If the first search finds loops, a second starts from
+    /// every body of those loops that cannot move.
+    fn search(&mut self, layout: &Layout) {
+        self.in_loop.clear();
+        self.in_loop.resize(layout.bodies().len(), false);
+        self.build_adjacency();
+        self.grow_trees(layout);
+        if self.extents.iter().any(|tree| tree.in_loop) {
+            for node in &self.queue {
+                self.in_loop[node.body_index as usize] = self.extents[node.tree as usize].in_loop;
+            }
+            if self.candidates.iter().any(|candidate| candidate.must_share_load) {
+                self.build_adjacency();
+            }
+            self.grow_trees(layout);
+        }
+
+        let mut start = 0;
+        for tree in &mut self.extents {
+            tree.start = start;
+            start += tree.len;
+        }
+        self.nodes.resize(self.queue.len(), Node::default());
+        for &node in &self.queue {
+            let start = self.extents[node.tree as usize].start;
+            self.nodes[(start + self.node_indices[node.body_index as usize]) as usize] = node;
+        }
+    }
+
     /// The trees that have a joint.
     pub fn trees(&self) -> impl Iterator<Item = Tree<'_>> {
         self.extents.iter().filter(|tree| tree.len > 1).map(|tree| Tree {
@@ -217,24 +250,13 @@ impl Forest {
         self.counts.get(island).copied().unwrap_or_default()
     }
 
-    /// Lists the joints that may go into the forest. Returns whether any of them is one that must
-    /// share the load of a loop.
-    ///
-    /// Statics does not say how a loop shares its load, and the tree would take all of it. So
-    /// beside a known loop, joints that can break, ropes, rods and custom constraints are left to
-    /// PGS, which shares the load fairly.
-    fn build_adjacency(
-        &mut self,
-        input: &SolverInput,
-        layout: &Layout,
-        bundles: &mut dyn Bundles,
-    ) -> bool {
-        let mut any_must_share = false;
-        self.adjacency.clear();
+    /// Lists the joints that may go into the forest, and counts each island's gears.
+    fn list_candidates(&mut self, input: &SolverInput, layout: &Layout, bundles: &mut dyn Bundles) {
+        self.candidates.clear();
         self.counts.clear();
-        self.counts.resize(layout.island_count(), Counts::default());
-        self.heads.clear();
-        self.heads.resize(layout.bodies().len(), NONE);
+        if !(layout.lanes(Kernel::Joint).is_empty() && layout.lanes(Kernel::Custom).is_empty()) {
+            self.counts.resize(layout.island_count(), Counts::default());
+        }
         for (bundle, lanes) in layout.lanes(Kernel::Joint).iter().enumerate() {
             let Some(joints) = bundles.direct_lanes(Kernel::Joint, bundle) else { continue };
             for lane in 0..lanes.count {
@@ -245,47 +267,44 @@ impl Forest {
                 let is_rope_or_rod = !locks_frame && joint.bounds_distance();
                 let is_breakable = !input.joints.breakable.is_empty() && joint.is_breakable();
                 self.counts[lanes.islands[lane] as usize].soft_gears += usize::from(is_gear);
-                let must_share_load = !locks_frame || is_breakable;
                 // An edge has two ends, so a gear qualifies only if it cannot move its carrier.
                 let is_two_body_gear = is_gear
                     && lanes
                         .carrier()
                         .is_none_or(|body_index| !layout.owned().contains(&body_index));
-                if !(locks_frame || is_rope_or_rod || is_two_body_gear || joint.has_three_springs())
-                    || (must_share_load && self.in_loop[lanes.body_index(0, lane)])
-                {
-                    continue;
+                if locks_frame || is_rope_or_rod || is_two_body_gear || joint.has_three_springs() {
+                    let inertia_ratio = is_gear.then(|| joint.leverage());
+                    let edge = Edge::new(Kernel::Joint, bundle, lane);
+                    let edge = Edge { is_rope_or_rod, inertia_ratio, is_breakable, ..edge };
+                    self.candidates.push(Candidate::new(edge, lanes, !locks_frame || is_breakable));
                 }
-                any_must_share |= must_share_load;
-                let inertia_ratio = is_gear.then(|| joint.leverage());
-                let edge = Edge::new(Kernel::Joint, bundle, lane);
-                self.add_edge(Edge { is_rope_or_rod, inertia_ratio, is_breakable, ..edge }, lanes);
             }
         }
         for (bundle, lanes) in layout.lanes(Kernel::Custom).iter().enumerate() {
             let Some(custom) = bundles.direct_lanes(Kernel::Custom, bundle) else { continue };
             for lane in (0..lanes.count).filter(|&lane| custom.suits_tree(lane)) {
-                if !self.in_loop[lanes.body_index(0, lane)] {
-                    any_must_share = true;
-                    let constraint = &input.custom[lanes.slot(lane)];
-                    // A tie holds its bodies together as a joint does. Any other row may act as a
-                    // gear.
-                    let inertia_ratio = (!constraint.is_tie).then(|| constraint.leverage());
-                    let edge = Edge::new(Kernel::Custom, bundle, lane);
-                    self.add_edge(Edge { inertia_ratio, ..edge }, lanes);
-                }
+                let constraint = &input.custom[lanes.slot(lane)];
+                // A tie holds its bodies together as a joint does. Any other row may act as a gear.
+                let inertia_ratio = (!constraint.is_tie).then(|| constraint.leverage());
+                let edge = Edge { inertia_ratio, ..Edge::new(Kernel::Custom, bundle, lane) };
+                self.candidates.push(Candidate::new(edge, lanes, true));
             }
         }
-        any_must_share
     }
 
-    /// Enters a joint of the bundle with these `lanes` in the lists of both its bodies.
-    fn add_edge(&mut self, edge: Edge, lanes: &Lanes) {
-        let ends = [0, 1].map(|side| lanes.body_index(side, edge.lane.into()));
-        for child in 0..2 {
-            let next = std::mem::replace(&mut self.heads[ends[child]], self.adjacency.len() as u32);
-            let edge = Edge { child: child as u8, ..edge };
-            self.adjacency.push(Adjacency { edge, other_body: ends[1 - child] as u32, next });
+    /// Enters each candidate in the lists of both its bodies, unless it must share the load of a
+    /// known loop.
+    fn build_adjacency(&mut self) {
+        self.adjacency.clear();
+        self.heads.clear();
+        self.heads.resize(self.in_loop.len(), NONE);
+        for &Candidate { edge, ends, must_share_load } in &self.candidates {
+            for child in (0..2).filter(|_| !(must_share_load && self.in_loop[ends[0] as usize])) {
+                let head = &mut self.heads[ends[child] as usize];
+                let next = std::mem::replace(head, self.adjacency.len() as u32);
+                let edge = Edge { child: child as u8, ..edge };
+                self.adjacency.push(Adjacency { edge, other_body: ends[1 - child], next });
+            }
         }
     }
 

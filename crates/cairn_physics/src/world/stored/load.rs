@@ -58,7 +58,7 @@ impl WorldV1 {
             let [a, b] =
                 proxies.map(|proxy| scene.proxies.contains(proxy).then(|| &scene.proxies[proxy]));
             let (a, b) = a.zip(b)?;
-            (!b.is_unbounded() && a.may_collide(b)).then(|| scene.new_pair(proxies))
+            (!b.is_unbounded() && a.may_collide(b)).then(|| scene.new_pair(proxies).pair())
         })?;
         scene.graph = Graph::load(self.islands, &scene.bodies, |constraint| {
             let pad = |[a, b]: [_; 2]| [a, b, GROUND];
@@ -86,8 +86,9 @@ impl WorldV1 {
             }
         }
         let listed = scene.proxies.iter().flat_map(|(proxy, _)| scene.pairs.of(proxy));
-        let reporting =
-            listed.map(|it| it.pair).filter(|&it| scene.is_reporting(&scene.pairs.pool[it]));
+        let reporting = listed
+            .map(|it| it.pair)
+            .filter(|&it| scene.new_pair(scene.pairs.pool[it].proxies).is_reporting);
         scene.pairs.reporting = reporting.collect();
         // These are the impacts that the last step began, and the next will finish.
         world.impacts.unfinished = self.arriving.iter().map(super::ImpactV1::open).collect();
