@@ -1,8 +1,11 @@
 //! The same scene gives the same bits on any threads and at any SIMD level.
 
 use cairn_physics::glam::Vec3;
-use cairn_physics::{BodyId, ColliderDesc, Method, Pose, Shape, SimdLevel, Spring, Threads, World};
-use cairn_scenes::{Body, Geometry, Scene, machines, showcase, speed};
+use cairn_physics::{
+    BodyId, ColliderDesc, JointDesc, Method, Pose, Shape, SimdLevel, Spring, Threads, Velocity,
+    World,
+};
+use cairn_scenes::{Body, BodyKind, Geometry, Run, Scene, machines, showcase, speed};
 
 /// The bits of every body's pose and velocity.
 fn bits(world: &World, bodies: &[BodyId]) -> Vec<u32> {
@@ -51,6 +54,59 @@ fn a_bouncing_pile_with_every_kind_of_surface() {
     belt.pose = Pose::at(Vec3::X * 5.0);
     world.add_collider(world.ground(), belt).unwrap();
     assert_same_everywhere((world, bodies), 80);
+}
+
+/// A clone has none of the layouts and forests that the solver keeps from step to step.
+#[test]
+fn what_the_solver_keeps_does_not_outlast_an_edit() {
+    for scene in [showcase::joints(), machines::gear_train(), speed::pyramids(2, 4), speed::net(5)]
+    {
+        let (mut run, mut rng) = (Run::new(&scene), fastrand::Rng::with_seed(1));
+        for step in 0..150 {
+            if step % 5 == 4 {
+                let body = rng.choice(&run.bodies).copied().unwrap();
+                let mut desc = run.world.body(body).unwrap().desc().clone();
+                match rng.u8(..3) {
+                    0 => desc.dominance = rng.i8(-1..=1),
+                    1 => desc.kind = rng.choice([BodyKind::Static, BodyKind::Kinematic]).unwrap(),
+                    _ => desc.kind = BodyKind::Dynamic,
+                }
+                run.world.set_body(body, desc).unwrap();
+            }
+            let mut fresh = run.clone();
+            run.step();
+            fresh.step();
+            assert_eq!(run.world.state_hash(), fresh.world.state_hash(), "step {step}");
+        }
+    }
+}
+
+/// A rollback takes back a step, and takes it again with another input.
+#[test]
+fn what_the_solver_keeps_does_not_outlast_a_restore() {
+    for scene in [speed::pyramids(1, 2), speed::net(3)] {
+        let (mut run, mut rng) = (Run::new(&scene), fastrand::Rng::with_seed(2));
+        for step in 0..100 {
+            let kicks = [(); 2].map(|()| {
+                let linear = Vec3::from([(); 3].map(|()| 2.0 * rng.f32() - 1.0));
+                (rng.choice(&run.bodies).copied().unwrap(), Velocity { linear, ..Velocity::ZERO })
+            });
+            let kick = |run: &mut Run, (body, velocity)| {
+                let hold =
+                    JointDesc::spherical([run.world.body(body).unwrap().pose(), Pose::IDENTITY]);
+                let joint = run.world.add_joint([run.world.ground(), body], hold).unwrap();
+                run.world.set_velocity(body, velocity).unwrap();
+                run.step();
+                run.world.remove_joint(joint).unwrap();
+            };
+            let mut fresh = run.clone();
+            kick(&mut run, kicks[0]);
+            run.world.restore(&fresh.world);
+            kick(&mut run, kicks[1]);
+            kick(&mut fresh, kicks[1]);
+            assert_eq!(run.world.state_hash(), fresh.world.state_hash(), "step {step}");
+        }
+    }
 }
 
 #[test]

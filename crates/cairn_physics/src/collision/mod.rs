@@ -36,3 +36,6 @@ pub use probe::{Hit, Probe};
 pub(crate) use proxy::{MAX_DEVIATION, Prediction, Proxy};
 #[cfg(feature = "serialize")]
 pub(crate) use {events::stored::TouchesV1, pairs::stored::PairV1};
+
+#[cfg(test)]
+mod tests;

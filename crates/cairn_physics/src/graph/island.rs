@@ -24,7 +24,7 @@ pub(crate) struct Island {
     /// constraint.
     pub constraint_counts: [u32; Kernel::ALL.len()],
     pub history: History,
-    /// Changes whenever the bodies or the links do, to a value that no island of the graph has had.
+    /// Changes whenever the bodies or the links do, to a value that this slot has never had.
     pub revision: u64,
     /// The steps since a link was lost, if the island may have come apart.
     pub(super) needs_split: Option<u32>,

@@ -134,6 +134,8 @@ pub(crate) struct Graph {
     /// The islands that are awake. Before linking two bodies, the caller sees to it that both are
     /// awake or both asleep.
     pub awake: SlotSet<Island>,
+    /// The islands that are a kinematic body.
+    kinematic: SlotSet<Island>,
     /// The node of each body, by its slot.
     nodes: Vec<Node>,
     addresses: Addresses,
@@ -166,6 +168,10 @@ impl Graph {
 
     pub fn awake_islands(&self) -> impl Iterator<Item = (Slot<Island>, &Island)> {
         self.awake.iter().map(|slot| (slot, &self.islands[slot]))
+    }
+
+    pub fn awake_kinematic_bodies(&self) -> impl Iterator<Item = Slot<Body>> {
+        self.kinematic.intersection(&self.awake).map(|island| self.islands[island].bodies[0])
     }
 
     /// Adds a body, awake.
@@ -329,6 +335,13 @@ impl Graph {
         kept
     }
 
+    /// Gives every island a revision that no island of `replaced` has had, so that nothing which was
+    /// laid out for that graph is taken for this one.
+    pub fn supersede(&mut self, replaced: &Self) {
+        self.revision = self.revision.max(replaced.revision) + 1;
+        self.islands.slots_mut().iter_mut().for_each(|island| island.revision = self.revision);
+    }
+
     /// Returns an island whose bodies or links are about to change, with a new revision.
     fn edit(&mut self, slot: Slot<Island>) -> &mut Island {
         self.revision += 1;
@@ -345,12 +358,16 @@ impl Graph {
 
     fn remove_island(&mut self, slot: Slot<Island>) -> Island {
         self.awake.remove(slot);
+        self.kinematic.remove(slot);
         self.islands.remove(slot)
     }
 
     fn push_body(&mut self, island: Slot<Island>, body: Slot<Body>) {
         let node = &mut self.nodes[body.index()];
         (node.island, node.local_index) = (Some(island), self.islands[island].bodies.len() as u32);
+        if node.kind == BodyKind::Kinematic {
+            self.kinematic.insert(island);
+        }
         self.edit(island).bodies.push(body);
     }
 

@@ -56,3 +56,42 @@ fn islands_are_the_connected_groups_and_colours_share_no_body() {
         }
     }
 }
+
+/// The island is a square grid, whose bodies have their slots in a random order.
+#[test]
+fn a_large_island_is_sorted_so_that_most_links_stay_within_a_range_of_its_bodies() {
+    const SIDE: usize = 40;
+    let (mut cells, mut graph) = (Vec::from_iter(0..SIDE * SIDE), Graph::default());
+    fastrand::Rng::with_seed(2).shuffle(&mut cells);
+    let mut slots = vec![GROUND; cells.len()];
+    graph.add_body(GROUND, BodyKind::Static);
+    for (&cell, slot) in cells.iter().zip((1..).map(Slot::new)) {
+        graph.add_body(slot, BodyKind::Dynamic);
+        slots[cell] = slot;
+    }
+    let pairs = cells.iter().flat_map(|&cell| [[cell, cell + 1], [cell, cell + SIDE]]);
+    let pairs: Vec<_> = pairs.filter(|&[a, b]| b < cells.len() && b % SIDE >= a % SIDE).collect();
+    let contact = |index| Constraint::Contact(Slot::new(index));
+    for (index, pair) in pairs.iter().enumerate() {
+        graph.link(contact(index), pair.map(|cell| slots[cell]), Kernel::Point);
+    }
+    graph.unlink(contact(0));
+    let center = |body: Slot<Body>| {
+        let cell = cells[body.index() - 1];
+        crate::WorldPoint([(cell % SIDE) as f64, 0.0, (cell / SIDE) as f64].into())
+    };
+    (0..SPLIT_INTERVAL).for_each(|_| graph.split_due_islands(&center));
+
+    let island = &graph.islands[graph.island_of(slots[0])];
+    assert!(
+        island.bodies.iter().zip(0..).all(|(&body, index)| graph.node(body).local_index == index)
+    );
+    for (index, pair) in pairs.iter().enumerate().skip(1) {
+        assert_eq!(graph.link_of(contact(index)).bodies, pair.map(|cell| slots[cell]));
+    }
+    // The four quarters of the grid are joined by one row and one column of links.
+    let quarter = |body| graph.node(body).local_index as usize * 4 / cells.len();
+    let crossing =
+        island.links.iter().filter(|link| quarter(link.bodies[0]) != quarter(link.bodies[1]));
+    assert!(crossing.count() <= 2 * SIDE);
+}

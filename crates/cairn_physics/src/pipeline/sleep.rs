@@ -7,7 +7,7 @@
 //! methods that wake bodies and put islands to sleep.
 
 use super::ccd;
-use crate::body::{Body, BodyKind, MIN_ROLLING_SPEED};
+use crate::body::{Body, MIN_ROLLING_SPEED};
 use crate::custom::CustomRow;
 use crate::graph::{Constraint, Island, Link};
 use crate::math::Twist;
@@ -36,13 +36,8 @@ impl Sleep {
     /// Wakes what the moving kinematic bodies touch. Such bodies share no island with what they
     /// carry, so this is needed in every step.
     pub fn wake_around_kinematic_bodies(&mut self, scene: &mut Scene) {
-        let is_moving = |&body: &Slot<Body>| {
-            scene.graph.node(body).kind == BodyKind::Kinematic
-                && scene.bodies[body].velocity != Twist::ZERO
-        };
-        // A kinematic body is alone in its island.
-        let first_bodies = scene.graph.awake_islands().map(|(_, island)| island.bodies[0]);
-        self.bodies.extend(first_bodies.filter(is_moving));
+        let is_moving = |&body: &Slot<Body>| scene.bodies[body].velocity != Twist::ZERO;
+        self.bodies.extend(scene.graph.awake_kinematic_bodies().filter(is_moving));
         self.bodies.drain(..).for_each(|body| scene.wake_with_neighbours(body));
         // A kinematic body that spins fast may hit these bodies with no contact predicted. Only CCD
         // would find that, and it checks only awake bodies.

@@ -86,3 +86,25 @@ macro_rules! each_lane {
     };
 }
 pub(crate) use each_lane;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_maximum_or_minimum_of_unordered_values_is_the_second_at_every_level() {
+        struct Check;
+        impl WithSimd for Check {
+            type Output = ();
+
+            fn with<S: Simd>(self, simd: S, _: SimdLevel) {
+                for [a, b] in [[0.0, -0.0], [-0.0, 0.0], [f32::NAN, 1.0], [1.0, f32::NAN]] {
+                    let wide = Wide::splat(simd, std::hint::black_box(a));
+                    let results = [wide.at_least(b)[0], wide.at_most(b)[0]];
+                    assert_eq!(results.map(f32::to_bits), [b.to_bits(); 2]);
+                }
+            }
+        }
+        [SimdLevel::Bits128, SimdLevel::Bits256].into_iter().for_each(|it| it.dispatch(Check));
+    }
+}

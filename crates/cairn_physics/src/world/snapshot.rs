@@ -15,6 +15,7 @@ impl World {
         self.config.settings =
             Settings { gravity, substeps, time_to_sleep, ..live.config.settings };
         self.config.executor = live.config.executor;
+        self.scene.graph.supersede(&live.scene.graph);
         (self.narrow_phase, self.solver, self.bounds) =
             (live.narrow_phase, live.solver, live.bounds);
     }

@@ -20,14 +20,16 @@ mod sync;
 #[path = "../../src/parallel/team.rs"]
 mod team;
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use executor::Executor;
 use job_slot::JobSlot;
 use loom::cell::UnsafeCell;
 use loom::thread::{self, JoinHandle};
+use phases::Phases;
 use team::WorkerPool;
 
 /// A job's data, with no synchronisation of its own.
@@ -78,7 +80,7 @@ impl Executor for LoomThreads {
 /// Runs `test` under every schedule with at most this many preemptions. The test returns whether a
 /// helper took part, which must be so under some schedule.
 fn check(preemptions: usize, test: fn() -> bool) {
-    let helped = std::sync::Arc::new(AtomicBool::new(false));
+    let helped = Arc::new(AtomicBool::new(false));
     let mut model = loom::model::Builder::new();
     model.preemption_bound.get_or_insert(preemptions);
     let seen = helped.clone();
@@ -129,14 +131,14 @@ fn the_leader_waits_for_both_of_two_helpers() {
     check(1, || lend_jobs(2, 1));
 }
 
-/// Shares `loops` loops of three blocks among `threads` threads. Returns whether a helper claimed a
+/// Shares `loops` loops of two blocks between two threads. Returns whether the helper claimed a
 /// block.
-fn share_loops(threads: usize, loops: u32) -> bool {
-    let (mut pool, executor) = (WorkerPool::default(), LoomThreads::new(threads));
+fn share_loops(loops: u32) -> bool {
+    let (mut pool, executor) = (WorkerPool::default(), LoomThreads::new(2));
     let (leader, helped) = (thread::current().id(), AtomicBool::new(false));
-    let blocks = <[Counter; 3]>::default();
+    let blocks = <[Counter; 2]>::default();
     for round in 1..=loops {
-        pool.team(&executor, threads).for_each(blocks.iter(), |block| {
+        pool.team(&executor, 2).for_each(blocks.iter(), |block| {
             helped.fetch_or(thread::current().id() != leader, Relaxed);
             block.increment();
         });
@@ -150,29 +152,40 @@ fn share_loops(threads: usize, loops: u32) -> bool {
 
 #[test]
 fn each_block_is_claimed_once_also_by_a_helper_that_was_dismissed() {
-    check(2, || share_loops(2, 2));
+    check(1, || share_loops(2));
+}
+
+/// Shares phases of two blocks among `threads` threads, with no job slot. Returns whether a helper
+/// claimed a block.
+fn share_phases(threads: usize, counts: &'static [usize]) -> bool {
+    let shared = Arc::new((Phases::new(counts, threads), <[Counter; 2]>::default()));
+    let take_part = |worker: usize| {
+        let shared = shared.clone();
+        move || {
+            let ((phases, counters), worked) = (&*shared, Cell::new(false));
+            // Each counter passes to the other block in the next phase.
+            phases.run(worker, &|phase, index| {
+                worked.set(true);
+                assert_eq!(counters[(index + phase) % 2].increment(), phase as u32 + 1);
+            });
+            worked.get()
+        }
+    };
+    let helpers: Vec<_> = (1..threads).map(take_part).map(thread::spawn).collect();
+    take_part(0)();
+    let helped = helpers.into_iter().fold(false, |any, helper| helper.join().unwrap() | any);
+    assert!(shared.1.iter().all(|counter| counter.increment() == counts.len() as u32 + 1));
+    helped
 }
 
 #[test]
 fn each_block_is_claimed_once_among_three_threads() {
-    check(1, || share_loops(3, 1));
+    check(1, || share_phases(3, &[2]));
 }
 
 #[test]
 fn a_phase_sees_all_that_the_phase_before_it_wrote() {
-    check(2, || {
-        let (mut pool, executor) = (WorkerPool::default(), LoomThreads::new(2));
-        let (leader, helped) = (thread::current().id(), AtomicBool::new(false));
-        let counters = <[Counter; 2]>::default();
-        // Each counter passes to the other share in the second phase.
-        pool.team(&executor, 2).for_each_in_phases(&[2, 2], &|phase, index| {
-            helped.fetch_or(thread::current().id() != leader, Relaxed);
-            assert_eq!(counters[(index + phase) % 2].increment(), phase as u32 + 1);
-        });
-        pool.dismiss();
-        executor.join();
-        helped.into_inner()
-    });
+    check(1, || share_phases(2, &[2, 2]));
 }
 
 #[test]

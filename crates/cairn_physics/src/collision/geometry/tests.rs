@@ -4,8 +4,8 @@ use fastrand::Rng;
 use glam::{Quat, Vec3};
 
 use super::*;
-use crate::shape::Cuboid;
 use crate::shape::tests::{random_rotation, random_shape, random_vector, solid};
+use crate::shape::{Cuboid, Edge};
 use crate::{Pose, Shape};
 
 fn query<'a>(first: &'a Convex, second: &'a Convex, pose: &Pose) -> ConvexQuery<'a> {
@@ -108,6 +108,35 @@ fn no_direction_leads_out_of_a_deep_overlap_much_sooner_than_the_one_found() {
                 assert!(other.min(0.0) < found.gap + 0.06 * query.size, "case {case}: {found:?}");
             }
         }
+    }
+}
+
+#[test]
+fn pruning_loses_no_separating_axis_of_two_hulls() {
+    let mut rng = Rng::with_seed(5);
+    for case in 0..300 {
+        let [first, second] = [(); 2].map(|()| {
+            let points: Vec<_> =
+                (0..rng.usize(4..24)).map(|_| random_vector(&mut rng).normalize()).collect();
+            solid(&Shape::convex_hull(&points).unwrap())
+        });
+        let (Convex::Hull(a), Convex::Hull(b)) = (&first, &second) else { unreachable!() };
+        let pose = Pose::new(random_vector(&mut rng) * 1.5, random_rotation(&mut rng));
+        let query = query(&first, &second, &pose);
+        let along = |edge: Edge| edge.ends[1] - edge.ends[0];
+        let gap = |axis| query.separation_along(axis).gap;
+        let faces =
+            a.planes().map(|it| it.normal).chain(b.planes().map(|it| pose.rotation * -it.normal));
+        let mut best = faces.map(gap).fold(f32::MIN, f32::max);
+        for (one, other) in a.edges().flat_map(|one| b.edges().map(move |other| (one, other))) {
+            let normal = along(one).cross(pose.rotation * along(other)).normalize();
+            let span = query.placement.transform_point(other.ends[0]) - one.ends[0];
+            // Two edges make a face of the Minkowski difference if both are extreme along it.
+            let is_face = |&axis: &Vec3A| gap(axis) > span.dot(axis) - 1e-5;
+            best = [normal, -normal].into_iter().filter(is_face).map(gap).fold(best, f32::max);
+        }
+        let found = query.separation(Vec3A::ZERO).gap;
+        assert!((found - best).abs() < 2e-3, "case {case}: {found} for {best}");
     }
 }
 

@@ -6,7 +6,7 @@
 //! *attempt* is the solved step or interval that is checked.
 
 use super::attempt::{Attempt, DEEP_OVERLAP};
-use crate::body::{Body, BodyKind};
+use crate::body::Body;
 use crate::collision::Proxy;
 use crate::graph::Constraint;
 use crate::pool::Slot;
@@ -65,9 +65,7 @@ fn deep_in_immovable(scene: &Scene) -> impl Iterator<Item = Slot<Body>> {
 
 /// The bodies near an awake kinematic body that turns too fast for their contact to be predicted.
 pub(crate) fn bodies_near_fast_spinners(scene: &Scene) -> impl Iterator<Item = Slot<Body>> {
-    // A kinematic body is alone in its island.
-    let bodies = scene.graph.awake_islands().map(|(_, island)| island.bodies[0]);
-    let kinematic = bodies.filter(|&body| scene.graph.node(body).kind == BodyKind::Kinematic);
+    let kinematic = scene.graph.awake_kinematic_bodies();
     kinematic.flat_map(|body| scene.attachments.proxies_of(body)).flat_map(move |spinner| {
         let near = scene.pairs.of(spinner).iter().map(|it| &scene.proxies[it.proxy]);
         near.filter(move |it| it.is_near_fast_spinner(&scene.proxies[spinner], scene.prediction))

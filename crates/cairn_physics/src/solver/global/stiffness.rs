@@ -43,13 +43,23 @@ impl InverseStiffness {
     /// Dv, by forward and back substitution.
     #[inline]
     pub fn apply(&self, v: &[f64]) -> RowValues {
+        // With a constant dimension the loops unroll, and x stays in registers.
+        match self.dimension {
+            1 => self.substitute(v, 1),
+            3 => self.substitute(v, 3),
+            MAX_ROWS => self.substitute(v, MAX_ROWS),
+            dimension => self.substitute(v, dimension),
+        }
+    }
+
+    #[inline(always)]
+    fn substitute(&self, v: &[f64], dimension: usize) -> RowValues {
         let (lower, mut x) = (&self.lower, [0.0; MAX_ROWS]);
-        for i in 0..self.dimension {
+        for i in 0..dimension {
             x[i] = (0..i).fold(v[i], |rest, k| rest - lower[i][k] * x[k]) * lower[i][i];
         }
-        for i in (0..self.dimension).rev() {
-            x[i] = (i + 1..self.dimension).fold(x[i], |rest, k| rest - lower[k][i] * x[k])
-                * lower[i][i];
+        for i in (0..dimension).rev() {
+            x[i] = (i + 1..dimension).fold(x[i], |rest, k| rest - lower[k][i] * x[k]) * lower[i][i];
         }
         x
     }
