@@ -4,6 +4,7 @@
 mod bad_input;
 mod bodies;
 mod budget;
+mod changes;
 mod clock;
 mod constructors;
 mod contacts;

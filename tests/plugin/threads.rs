@@ -53,6 +53,32 @@ fn a_step_does_not_wait_for_a_busy_compute_pool() {
 }
 
 #[test]
+fn many_casters_and_shared_queries_find_the_same_on_any_number_of_threads() {
+    let distances = |threads| {
+        let mut sim = Sim::new();
+        sim.config().max_threads = Some(threads);
+        sim.floor();
+        let ball = ShapeCaster::new(Collider::sphere(0.5), Vec3::ZERO, default(), Dir3::NEG_Y);
+        let both = (RayCaster::new(Vec3::ZERO, Dir3::NEG_Y), ball);
+        let casters: Vec<_> =
+            (1..=500).map(|y| sim.spawn((both.clone(), at(0.0, y as f32, 0.0)))).collect();
+        sim.steps(1);
+        let shared = sim.ask(|spatial| {
+            let cast = |y| spatial.cast_ray(Vec3::Y * y as f32, Dir3::NEG_Y, 1e3, true, &default());
+            ComputeTaskPool::get()
+                .scope(|scope| (1..=500).for_each(|y| scope.spawn(async move { cast(y) })))
+        });
+        let found = casters.iter().zip(shared).map(|(&caster, shared)| {
+            let ray = sim.get::<RayHits>(caster)[0].distance;
+            assert_eq!(shared.map(|hit| hit.distance), Some(ray));
+            [ray, sim.get::<ShapeHits>(caster)[0].distance]
+        });
+        found.collect::<Vec<_>>()
+    };
+    assert_eq!(distances(1), distances(4));
+}
+
+#[test]
 fn a_panic_in_a_hook_surfaces_and_harms_no_other_app() {
     #[derive(SystemParam)]
     struct Faulty;

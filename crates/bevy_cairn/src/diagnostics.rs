@@ -1,8 +1,12 @@
 //! Copies [`SolverStats`] to Bevy's diagnostics, at the end of each frame in which physics stepped.
 
-use bevy::diagnostic::{Diagnostic, DiagnosticPath, Diagnostics, RegisterDiagnostic};
+use bevy::diagnostic::{
+    Diagnostic, DiagnosticMeasurement, DiagnosticPath, DiagnosticsStore, RegisterDiagnostic,
+};
+use bevy::platform::time::Instant;
 use bevy::prelude::*;
 
+use crate::parallel::TooShortToSend;
 use crate::stats::SolverStats;
 
 /// Publishes [`SolverStats`] as Bevy diagnostics, for the last step of each frame. It is one of the
@@ -64,18 +68,25 @@ impl Plugin for PhysicsDiagnosticsPlugin {
             paths.push(path);
         }
 
+        // `Diagnostics` would read the clock for each value, and look up each path three times.
         let measure = move |stats: If<Res<SolverStats>>,
-                            mut diagnostics: Diagnostics,
-                            mut seen: Local<u64>| {
+                            mut store: If<ResMut<DiagnosticsStore>>,
+                            mut seen: Local<u64>,
+                            _: TooShortToSend| {
             if std::mem::replace(&mut *seen, stats.step) == stats.step {
                 return;
             }
             let stages = stats.stages().map(|(_, time)| Some(milliseconds(time)));
             let values = stages.chain(FIGURES.iter().map(|(_, _, value)| value(&stats)));
+            let time = Instant::now();
             for (path, value) in paths.iter().zip(values) {
-                value.into_iter().for_each(|value| diagnostics.add_measurement(path, || value));
+                if let Some(value) = value
+                    && let Some(diagnostic) = store.get_mut(path).filter(|it| it.is_enabled)
+                {
+                    diagnostic.add_measurement(DiagnosticMeasurement { time, value });
+                }
             }
         };
-        app.add_systems(Last, measure);
+        app.add_systems(Last, measure.ambiguous_with_all());
     }
 }

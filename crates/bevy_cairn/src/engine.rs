@@ -1,5 +1,8 @@
 //! The engine's type and its user data, and its threads on Bevy's compute pool.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use bevy::platform::time::Instant;
 use bevy::prelude::*;
 use bevy::tasks::{ComputeTaskPool, available_parallelism};
@@ -52,19 +55,49 @@ impl Executor for Pool {
     /// Calls `task` until it returns false. Other tasks may run between two calls, because
     /// pipelined rendering uses the same pool at the same time.
     fn spawn_in_slices(&self, mut task: Box<dyn FnMut() -> bool + Send>) {
+        let pool = ComputeTaskPool::get();
         let slices = async move {
+            let (_helper, mut slices) = (Helper::count(), 0);
             while task() {
-                bevy::tasks::futures_lite::future::yield_now().await;
+                slices += 1;
+                if slices >= SLICES_WITH_SPARE_THREAD || HELPERS.load(Relaxed) >= pool.thread_num()
+                {
+                    slices = 0;
+                    bevy::tasks::futures_lite::future::yield_now().await;
+                }
             }
         };
-        ComputeTaskPool::get().spawn(slices).detach();
+        pool.spawn(slices).detach();
+    }
+}
+
+/// While the pool has a thread without a helper, a helper yields only after this many slices. Each
+/// yield wakes such a thread, which competes for a core and may take the helper away from its cache.
+const SLICES_WITH_SPARE_THREAD: u32 = 20;
+
+/// The number of running helpers, of all the apps that share the process's pool.
+static HELPERS: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts among the [`HELPERS`] until it is dropped.
+struct Helper;
+
+impl Helper {
+    fn count() -> Self {
+        HELPERS.fetch_add(1, Relaxed);
+        Self
+    }
+}
+
+impl Drop for Helper {
+    fn drop(&mut self) {
+        HELPERS.fetch_sub(1, Relaxed);
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::AtomicBool;
     use std::sync::atomic::Ordering::SeqCst;
-    use std::sync::atomic::{AtomicBool, AtomicUsize};
     use std::sync::{Arc, mpsc};
     use std::time::Duration;
 

@@ -10,11 +10,12 @@
 //! body without also moving it back to its eased position. A teleport is never eased.
 
 use bevy::ecs::query::QueryData;
+use bevy::ecs::schedule::{ConditionWithAccess, InternedScheduleLabel, ScheduleLabel, SystemKey};
 use bevy::prelude::*;
 use bevy_transform_interpolation::prelude::*;
 use bevy_transform_interpolation::{
-    RotationEasingState, TransformEasingSystems, TranslationEasingState, VelocitySource,
-    reset_easing_states_on_transform_change,
+    RotationEasingState, ScaleEasingState, TransformEasingSystems, TranslationEasingState,
+    VelocitySource, reset_easing_states_on_transform_change,
 };
 
 use crate::body::{AngularVelocity, BodyLink, LinearVelocity, RigidBody};
@@ -78,16 +79,18 @@ impl PhysicsInterpolationPlugin {
 
 impl Plugin for PhysicsInterpolationPlugin {
     fn build(&self, app: &mut App) {
-        if !app.is_plugin_added::<TransformEasingPlugin>() {
-            app.add_plugins(TransformEasingPlugin);
-        }
-        if !app.is_plugin_added::<TransformInterpolationPlugin>() {
-            app.add_plugins(TransformInterpolationPlugin::default());
-        }
-        app.add_plugins((
-            TransformExtrapolationPlugin::<Linear, Angular>::default(),
-            TransformHermiteEasingPlugin::<Linear, Angular>::default(),
-        ));
+        only_while_easing(app, |app| {
+            if !app.is_plugin_added::<TransformEasingPlugin>() {
+                app.add_plugins(TransformEasingPlugin);
+            }
+            if !app.is_plugin_added::<TransformInterpolationPlugin>() {
+                app.add_plugins(TransformInterpolationPlugin::default());
+            }
+            app.add_plugins((
+                TransformExtrapolationPlugin::<Linear, Angular>::default(),
+                TransformHermiteEasingPlugin::<Linear, Angular>::default(),
+            ));
+        });
         app.snapshot_component::<TranslationInterpolation>()
             .snapshot_component::<RotationInterpolation>()
             .snapshot_component::<TranslationExtrapolation>()
@@ -126,7 +129,12 @@ impl Plugin for PhysicsInterpolationPlugin {
                 record_eased_transforms.in_set(TransformEasingSystems::UpdateEasingTick),
             ),
         )
-        .add_systems(PhysicsSchedule, record_velocities.in_set(PhysicsStepSystems::First))
+        .add_systems(
+            PhysicsSchedule,
+            record_velocities
+                .after(PhysicsStepSystems::Sync)
+                .before(PhysicsStepSystems::BroadPhase),
+        )
         .add_observer(rebase_eased_transforms)
         .add_observer(
             // A body that stops being eased gets its true pose back.
@@ -134,6 +142,30 @@ impl Plugin for PhysicsInterpolationPlugin {
                 bodies.get_mut(gone.entity).into_iter().for_each(|mut body| body.undo_easing())
             },
         );
+    }
+}
+
+/// Makes the systems that `build` adds run only while some entity is eased. Bevy
+/// would otherwise hand many of them to another thread, which takes longer than a small step. They
+/// are private, and some are in no set, so they are found in the schedules' graphs.
+fn only_while_easing(app: &mut App, build: impl FnOnce(&mut App)) {
+    type IsEased =
+        Or<(With<TranslationEasingState>, With<RotationEasingState>, With<ScaleEasingState>)>;
+    fn keys(app: &App, label: InternedScheduleLabel) -> Vec<SystemKey> {
+        let systems = app.get_schedule(label).map(|schedule| schedule.graph().systems.iter());
+        systems.into_iter().flatten().map(|(key, ..)| key).collect()
+    }
+    let before = [FixedFirst.intern(), FixedLast.intern(), RunFixedMainLoop.intern()]
+        .map(|label| (label, keys(app, label)));
+    build(app);
+    for (label, old) in before {
+        for key in keys(app, label).into_iter().filter(|key| !old.contains(key)) {
+            let Some(schedule) = app.get_schedule_mut(label) else { continue };
+            let any = IntoSystem::into_system(|eased: Query<(), IsEased>| !eased.is_empty());
+            if let Some(conditions) = schedule.graph_mut().systems.get_conditions_mut(key) {
+                conditions.push(ConditionWithAccess::new(Box::new(any)));
+            }
+        }
     }
 }
 

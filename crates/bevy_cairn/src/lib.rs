@@ -135,6 +135,7 @@ mod kit;
 
 #[cfg(feature = "overlay")]
 mod overlay;
+mod parallel;
 mod plugin;
 
 #[cfg(feature = "papers")]

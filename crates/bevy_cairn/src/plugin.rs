@@ -9,8 +9,8 @@ use bevy::prelude::*;
 use crate::contact::{events, hooks, report};
 use crate::prelude::*;
 use crate::{
-    budget, collider, config, error, field, interpolation, query, registry, resources, schedule,
-    snapshot, stats, sync, worlds,
+    budget, collider, config, error, field, interpolation, parallel, query, registry, resources,
+    schedule, snapshot, stats, sync, worlds,
 };
 
 /// Adds physics to an app. It needs only Bevy's `MinimalPlugins` and `TransformPlugin`.
@@ -83,6 +83,8 @@ impl Plugin for SimulationPlugin {
             .init_resource::<registry::MovedBodies>()
             .init_resource::<sync::WritebackTicks>()
             .init_resource::<sync::LastScan>()
+            .init_resource::<sync::LastMotionScan>()
+            .init_resource::<parallel::Threads>()
             .init_resource::<snapshot::RestoreHistory>()
             .init_resource::<collider::ColliderBuilds>()
             .add_message::<CollisionImpact>()
@@ -112,7 +114,7 @@ impl Plugin for SimulationPlugin {
             .register_type::<(IgnoreOrigin, WorldTime, WorldSolverConfig)>();
         snapshot::register_builtin_types(app);
         sync::observe_components(app);
-        _ = app.world_mut().run_system_cached(sync::observe_disabling);
+        sync::observe_disabling(app.world_mut());
         let PhysicsPlugins { schedule, add_hooks } = self.0;
         schedule::configure(app, schedule);
         add_hooks(app);
@@ -125,7 +127,7 @@ impl Plugin for SimulationPlugin {
             stats::begin_sync,
             config::apply,
             collider::construct(),
-            |world: &mut World| _ = world.run_system_cached(sync::observe_disabling),
+            sync::observe_disabling,
             sync::restore_required_components,
             sync::assign_worlds,
             sync::report_bad_names,
@@ -153,10 +155,10 @@ impl Plugin for SimulationPlugin {
             .add_systems(schedule::SyncSchedule::Writeback, write_back.chain());
 
         use PhysicsStepSystems as Step;
-        // `track_motion` runs again, for what the game has changed since `prepare`.
+        // `schedule` counts on one system before `track_late_motion`, to tell that no other ran.
         let begin = (
             sync::assign_new_entities,
-            sync::track_motion,
+            sync::track_late_motion,
             sync::drive_to_targets,
             sync::apply_loads,
             field::detonate,

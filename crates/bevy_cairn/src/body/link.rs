@@ -9,6 +9,7 @@ use bevy::prelude::*;
 use cairn_physics::{BodyId, Pose, Velocity};
 
 use super::{Position, Rotation};
+use crate::registry::Mark;
 use crate::worlds::Worlds;
 
 /// A body's id in the engine, and its components as physics last read or wrote them. A component
@@ -111,29 +112,25 @@ impl BodyLink {
         Pose::new(self.position.0, self.rotation.0)
     }
 
-    /// Runs when `RigidBody` is added. It copies the `Transform` into an unset `Position` and
-    /// `Rotation`, so that they can be read before physics first runs. It does nothing in a world
-    /// without physics, such as that of a scene, where the copy would later be mistaken for a pose
-    /// that the game gave.
+    /// Runs when `RigidBody` is added. It marks the entity and its descendants as dirty, and copies
+    /// the `Transform` into an unset `Position` and `Rotation`, so that they can be read before
+    /// physics first runs. It does nothing in a world without physics, such as that of a scene, where
+    /// the copy would later be mistaken for a pose that the game gave.
     pub(super) fn on_add(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-        if !world.contains_resource::<Worlds>() {
-            return;
-        }
+        let Some(mut worlds) = world.get_resource_mut::<Worlds>() else { return };
+        worlds.marks.extend([(entity, Mark::Dirty), (entity, Mark::DirtySubtree)]);
+        // One call of `get_components_mut` would spend longer on checking its access than this takes.
         let mut entity = world.entity_mut(entity);
-        let Ok((transform, mut position, mut rotation, mut link)) =
-            entity.get_components_mut::<(&Transform, &mut Position, &mut Rotation, &mut Self)>()
-        else {
-            return;
-        };
-        if *position == Position::PLACEHOLDER {
-            position.0 = transform.translation;
-            link.position = *position;
+        let Some(&Transform { translation, rotation, .. }) = entity.get() else { return };
+        let unset = entity.get_mut::<Position>().filter(|it| **it == Position::PLACEHOLDER);
+        let position = unset.map(|mut it| it.0 = translation).map(|()| Position(translation));
+        let unset = entity.get_mut::<Rotation>().filter(|it| **it == Rotation::PLACEHOLDER);
+        let rotation = unset.map(|mut it| it.0 = rotation).map(|()| Rotation(rotation));
+        if let Some(mut link) = entity.get_mut::<Self>() {
+            link.position = position.unwrap_or(link.position);
+            link.rotation = rotation.unwrap_or(link.rotation);
+            link.transform = None;
         }
-        if *rotation == Rotation::PLACEHOLDER {
-            rotation.0 = transform.rotation;
-            link.rotation = *rotation;
-        }
-        link.transform = None;
     }
 
     /// The clone behaviour of [`Position`]. It also gives the clone a link with the original's

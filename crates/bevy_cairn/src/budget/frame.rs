@@ -18,6 +18,7 @@ use cairn_physics::Work;
 use super::governor::{Demand, Governor, Sample, Workload};
 use super::share::{self, Refinement};
 use super::{PhysicsBudget, PhysicsClock, PhysicsOverload, WorkLog};
+use crate::parallel::TooShortToSend;
 use crate::stats::{AllStats, BudgetUse};
 use crate::worlds::Worlds;
 
@@ -117,7 +118,7 @@ impl FrameBudget {
 }
 
 /// Starts a new frame's account.
-pub(crate) fn begin_frame(mut frame: ResMut<FrameBudget>) {
+pub(crate) fn begin_frame(mut frame: ResMut<FrameBudget>, _: TooShortToSend) {
     frame.spent = BudgetUse { overloaded: frame.spent.overloaded, ..default() };
 }
 

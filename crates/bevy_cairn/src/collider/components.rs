@@ -45,7 +45,8 @@ marker_component! {
 /// The body that a collider belongs to: the nearest body on the collider's entity or an ancestor.
 /// Physics writes this component.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-#[component(clone_behavior = Ignore)]
+// In a table, it would move each new body to another, and leave the first one allocated.
+#[component(storage = "SparseSet", clone_behavior = Ignore)]
 #[relationship(relationship_target = RigidBodyColliders, allow_self_referential)]
 pub struct ColliderOf {
     /// The body.
@@ -55,6 +56,7 @@ pub struct ColliderOf {
 
 /// The colliders that belong to a body. Physics writes it.
 #[derive(Component, Debug, Default, PartialEq, Eq, Deref)]
+#[component(storage = "SparseSet")]
 #[relationship_target(relationship = ColliderOf)]
 pub struct RigidBodyColliders(Vec<Entity>);
 

@@ -17,6 +17,8 @@ mod shapes;
 mod stored;
 mod triangle_materials;
 
+use bevy::ecs::lifecycle::HookContext;
+use bevy::ecs::world::DeferredWorld;
 use bevy::prelude::*;
 // This is the derive macro. The trait of the same name comes from `layers`.
 pub use bevy_cairn_derive::PhysicsLayer;
@@ -32,6 +34,9 @@ pub use layers::{CollisionLayers, LayerMask, PhysicsLayer};
 pub use material::*;
 pub use shapes::{IntoCollider, TrimeshFlags};
 pub use triangle_materials::{SurfaceMaterial, TriangleMaterials};
+
+use crate::registry::Mark;
+use crate::worlds::Worlds;
 
 /// A shape that collides. A collider belongs to the nearest [`RigidBody`](crate::RigidBody) on its
 /// entity or an ancestor, and is static if there is none. It follows the scale of its `Transform`.
@@ -53,7 +58,14 @@ pub use triangle_materials::{SurfaceMaterial, TriangleMaterials};
 #[reflect(opaque, Component, Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serialize", reflect(Serialize, Deserialize))]
 #[require(Transform, ColliderAabb)]
+#[component(on_add = mark_dirty)]
 pub struct Collider(pub(crate) Result<Shape, Error>);
+
+fn mark_dirty(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if let Some(mut worlds) = world.get_resource_mut::<Worlds>() {
+        worlds.marks.push((entity, Mark::Dirty));
+    }
+}
 
 impl Default for Collider {
     /// A cube of half a metre.

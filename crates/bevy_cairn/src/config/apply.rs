@@ -1,15 +1,16 @@
 //! Copies the settings that the game has changed into each world's engine, and reports bad ones. It
-//! also gives the engines their threads, and keeps each world's default material.
+//! also gives the engines and the plugin their threads, and keeps each world's default material.
 
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
-use cairn_physics::{Error, Settings};
+use cairn_physics::{Error, Executor, Settings};
 
 use super::*;
 use crate::collider::SurfaceMaterial;
 use crate::engine::Pool;
 use crate::error::Faults;
+use crate::parallel::Threads;
 use crate::worlds::{InWorld, WorldState, Worlds};
 
 /// The last valid default friction and restitution of each world.
@@ -25,7 +26,7 @@ impl DefaultMaterials {
 /// Applies the settings of each world in which any has changed. The default world's are resources.
 pub(crate) fn apply(
     (mut worlds, mut materials): (ResMut<Worlds>, ResMut<DefaultMaterials>),
-    mut faults: ResMut<Faults>,
+    (mut faults, mut threads): (ResMut<Faults>, ResMut<Threads>),
     (gravity, substeps, sleep): (If<Res<Gravity>>, If<Res<SubstepCount>>, If<Res<TimeToSleep>>),
     (friction, restitution): (If<Res<DefaultFriction>>, If<Res<DefaultRestitution>>),
     (config, measure): (If<Res<SolverConfig>>, Res<MeasureAccuracy>),
@@ -39,6 +40,7 @@ pub(crate) fn apply(
         };
         *max_threads =
             faults.check_setting("SolverConfig::max_threads", limit).unwrap_or(*max_threads);
+        *threads = Threads(Pool::new(*max_threads).threads());
         worlds.states.iter_mut().for_each(|it| it.engine.set_executor(Pool::new(*max_threads)));
     }
 

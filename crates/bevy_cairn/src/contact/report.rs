@@ -26,6 +26,10 @@ pub(crate) struct Reporter<'w, 's> {
 
 impl Reporter<'_, '_> {
     fn report_changes(&mut self) {
+        if !self.changes.is_empty() {
+            // The game may observe the events.
+            self.worlds.watch.interrupt();
+        }
         let mut changes = std::mem::take(&mut *self.changes);
         changes.drain(..).for_each(|(world, sides, change)| self.report(world, sides, change));
         *self.changes = changes;

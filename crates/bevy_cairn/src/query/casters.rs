@@ -8,6 +8,7 @@ use bevy::prelude::*;
 use cairn_physics::Pose;
 
 use crate::collider::Collider;
+use crate::parallel::Threads;
 use crate::query::{RayHitData, ShapeCastConfig, ShapeHitData, SpatialQuery, SpatialQueryFilter};
 use crate::sync::Hierarchy;
 use crate::worlds::{InWorld, Worlds};
@@ -266,15 +267,25 @@ impl Default for ShapeCaster {
     }
 }
 
-/// Casts every [`RayCaster`] and [`ShapeCaster`], and writes their hits.
+/// Waking a thread costs about as much as casting this many rays, or this many shapes.
+const RAYS_PER_THREAD: usize = 64;
+const SHAPES_PER_THREAD: usize = 16;
+
+/// Casts every [`RayCaster`] and [`ShapeCaster`], on several threads if there are many, and writes
+/// their hits.
 pub(crate) fn cast(
     mut rays: Query<(Entity, &mut RayCaster, &mut RayHits)>,
     mut shapes: Query<(Entity, &mut ShapeCaster, &mut ShapeHits)>,
     spatial: SpatialQuery,
-    (worlds, hierarchy): (Res<Worlds>, Hierarchy),
+    (worlds, hierarchy, threads): (Res<Worlds>, Hierarchy, Res<Threads>),
 ) {
     let world_of = |entity| worlds.homes.of(entity).unwrap_or(InWorld::NOWHERE);
-    for (entity, mut caster, mut hits) in rays.iter_mut().filter(|it| !worlds.is_frozen(it.0)) {
+    let count = rays.count();
+    let team = threads.for_items(count, RAYS_PER_THREAD);
+    team.for_each_row(&mut rays, count, |(entity, mut caster, mut hits)| {
+        if worlds.is_frozen(entity) {
+            return;
+        }
         let (caster, filter) =
             caster.bypass_change_detection().update_frame(entity, world_of(entity), &hierarchy);
         let (origin, direction) = (caster.global_origin(), caster.global_direction());
@@ -289,8 +300,13 @@ pub(crate) fn cast(
             )
         };
         hits.set_if_neq(RayHits(caster.enabled.then(cast).unwrap_or_default()));
-    }
-    for (entity, mut caster, mut hits) in shapes.iter_mut().filter(|it| !worlds.is_frozen(it.0)) {
+    });
+    let count = shapes.count();
+    let team = threads.for_items(count, SHAPES_PER_THREAD);
+    team.for_each_row(&mut shapes, count, |(entity, mut caster, mut hits)| {
+        if worlds.is_frozen(entity) {
+            return;
+        }
         let (caster, filter) =
             caster.bypass_change_detection().update_frame(entity, world_of(entity), &hierarchy);
         let &ShapeCaster {
@@ -316,5 +332,5 @@ pub(crate) fn cast(
             )
         };
         hits.set_if_neq(ShapeHits(caster.enabled.then(cast).unwrap_or_default()));
-    }
+    });
 }

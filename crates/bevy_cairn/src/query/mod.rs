@@ -32,6 +32,8 @@ use crate::worlds::{InWorld, Worlds};
 /// A query looks in the world that its [filter names](SpatialQueryFilter::in_world), which by default
 /// is the default world.
 ///
+/// Queries only read, so threads may share one `SpatialQuery`, as in `Query::par_iter_mut`.
+///
 /// A query that is not finite, or whose shape is invalid or a half-space, finds nothing. Lists of
 /// hits have one entry for each collider, the nearest first. A callback ends its query by returning
 /// `false`.

@@ -53,7 +53,8 @@ pub(crate) struct Registry {
     pub reparented: Vec<Entity>,
     /// Entities that have gained a field or custom constraints since the last step, in order.
     pub added: EntityIndexSet,
-    /// Bodies that the game may have moved while another world was stepped alone.
+    /// Bodies whose motion must be looked at although no scan will find them, such as those that
+    /// the game moved while another world was stepped alone.
     pub edited: EntityIndexSet,
     /// The exact position of each body that has come from another world, until it is added here.
     pub arrivals: EntityHashMap<WorldPoint>,

@@ -2,10 +2,10 @@
 //! number. The systems that write poses and `Transform`s back use it, and only their closures write
 //! anything.
 
-use bevy::ecs::batching::BatchingStrategy;
 use bevy::ecs::query::{IterQueryData, QueryFilter};
 use bevy::prelude::*;
-use cairn_physics::StepStats;
+
+use crate::parallel::Threads;
 
 /// How the bodies that moved are found.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -14,9 +14,8 @@ pub(crate) enum MovedBodySearch {
     #[default]
     ByList,
     /// By passing over every row of the query, which costs about a quarter as much for each body.
-    /// About `rows` rows are shared among `threads` threads, and zero or one means the caller
-    /// alone.
-    AllRows { threads: usize, rows: usize },
+    /// About `rows` rows are shared among the `threads`.
+    AllRows { threads: Threads, rows: usize },
 }
 
 /// The bodies that the last step moved in any world, until their `Transform`s are written.
@@ -31,13 +30,12 @@ pub(crate) struct MovedBodies {
 const ROWS_PER_THREAD: usize = 1000;
 
 impl MovedBodySearch {
-    /// The faster search after steps with these statistics, in an app with `rows` bodies. Passing
-    /// over all rows wins once more than a quarter of them are awake.
-    pub fn after<'a>(stepped: impl Iterator<Item = &'a StepStats> + Clone, rows: usize) -> Self {
-        let awake: usize = stepped.clone().map(|step| step.awake_bodies).sum();
-        let threads = stepped.map(|step| step.threads).max().unwrap_or(1);
-        match 4 * awake > rows {
-            true => Self::AllRows { threads: threads.min(awake / ROWS_PER_THREAD), rows },
+    /// The faster search for `moved` bodies, in an app with `rows` bodies. Passing over all rows
+    /// wins once a thread's share of them is under four times the number that moved.
+    pub fn new(moved: usize, rows: usize, threads: Threads) -> Self {
+        let threads = threads.for_items(moved, ROWS_PER_THREAD);
+        match 4 * moved * threads.0.max(1) > rows {
+            true => Self::AllRows { threads, rows },
             false => Self::ByList,
         }
     }
@@ -54,11 +52,7 @@ impl MovedBodySearch {
             Self::ByList => {
                 listed.for_each(|entity| query.get_mut(entity).into_iter().for_each(&visit))
             }
-            Self::AllRows { threads: ..=1, .. } => query.iter_mut().for_each(visit),
-            Self::AllRows { threads, rows } => {
-                let shares = BatchingStrategy::fixed(rows.div_ceil(threads));
-                query.par_iter_mut().batching_strategy(shares).for_each(&visit);
-            }
+            Self::AllRows { threads, rows } => threads.for_each_row(query, rows, visit),
         }
     }
 }

@@ -9,9 +9,10 @@ use bevy::ecs::schedule::{InternedScheduleLabel, ScheduleLabel, SingleThreadedEx
 use bevy::prelude::*;
 use bevy::transform::TransformSystems;
 pub(crate) use run::{Others, clock, step_by_hand};
-use run::{prepare, step, sync_between_steps};
+use run::{arrive, prepare, step, sync_between_steps};
 
 use crate::InputError;
+use crate::parallel::TooShortToSend;
 
 /// The parts of physics in the schedule that [`PhysicsPlugins`](crate::PhysicsPlugins) was given,
 /// in order. They also run while physics is paused.
@@ -105,25 +106,22 @@ pub(crate) fn configure(app: &mut App, schedule: InternedScheduleLabel) {
     let sets = (First, Prepare, StepSimulation, Writeback, Last);
     app.configure_sets(schedule, sets.chain().before(TransformSystems::Propagate));
 
-    // The game may run `schedule` itself from within the fixed loop. `detect_host` notices that
+    // The game may run `schedule` itself from within the fixed loop. `arrive` notices that
     // when it first happens.
     let order = app.world().get_resource::<bevy::app::FixedMainScheduleOrder>();
     let hosts_physics = order.is_some_and(|order| order.labels.contains(&schedule));
-    let detect_host = |mut fixed: ResMut<FixedLoop>| fixed.hosts_physics |= fixed.is_running;
+    let set_running = |is_running| {
+        move |mut fixed: ResMut<FixedLoop>, _: TooShortToSend| fixed.is_running = is_running
+    };
     let write_back = |world: &mut World| world.run_schedule(SyncSchedule::Writeback);
     app.insert_resource(FixedLoop { is_running: false, hosts_physics })
-        .add_systems(
-            FixedFirst,
-            (|mut it: ResMut<FixedLoop>| it.is_running = true).ambiguous_with_all(),
-        )
-        .add_systems(
-            FixedLast,
-            (|mut it: ResMut<FixedLoop>| it.is_running = false).after(Last).ambiguous_with_all(),
-        )
+        .add_systems(FixedFirst, set_running(true).ambiguous_with_all())
+        .add_systems(FixedLast, set_running(false).after(Last).ambiguous_with_all())
         .add_systems(
             schedule,
             (
-                (detect_host, prepare).chain().in_set(Prepare),
+                // No commands are then left that could be applied unnoticed before the step.
+                (arrive, ApplyDeferred, prepare).chain().in_set(Prepare),
                 step.in_set(StepSimulation),
                 write_back.in_set(Writeback),
             ),

@@ -7,9 +7,10 @@
 
 use std::time::Duration;
 
+use bevy::ecs::change_detection::Tick;
 use bevy::prelude::*;
 
-use super::{PhysicsSchedule, PrePhysicsSchedule, SyncSchedule, check_idle};
+use super::{FixedLoop, PhysicsSchedule, PrePhysicsSchedule, SyncSchedule, check_idle};
 use crate::budget::{self, FrameBudget};
 use crate::config::SubWorld;
 use crate::error::Faults;
@@ -21,13 +22,41 @@ use crate::{resources, sync};
 /// in every frame.
 const SLOW_TIME_SPEED: f32 = 0.25;
 
+/// The change tick once this many exclusive systems have returned, each of which raises it by one.
+fn tick_after(world: &mut World, systems: u32) -> Tick {
+    Tick::new(world.change_tick().get().wrapping_add(systems))
+}
+
+/// Notes whether physics runs in the fixed loop, and starts to watch for the game's systems.
+pub(super) fn arrive(world: &mut World) {
+    let mut fixed = world.resource_mut::<FixedLoop>();
+    fixed.hosts_physics |= fixed.is_running;
+    let next = tick_after(world, 1);
+    world.resource_mut::<Worlds>().watch.start(next);
+}
+
 /// Puts back any resource that the game has removed, runs the [`PrePhysicsSchedule`], and copies
 /// the changes in the ECS to the engines.
 pub(super) fn prepare(world: &mut World) {
+    let now = world.change_tick();
+    world.resource_mut::<Worlds>().watch.check(now);
+    sync_edits(world);
+    let next = tick_after(world, 1);
+    world.resource_mut::<Worlds>().watch.expect(next);
+}
+
+fn sync_edits(world: &mut World) {
     resources::init(world);
     sync::assign_worlds(world);
     world.run_schedule(PrePhysicsSchedule);
     world.run_schedule(SyncSchedule::Prepare);
+}
+
+/// Runs the [`PhysicsSchedule`], in which one system of physics comes before `track_late_motion`.
+fn run_step(world: &mut World) {
+    let next = tick_after(world, 1);
+    world.resource_mut::<Worlds>().watch.expect(next);
+    world.run_schedule(PhysicsSchedule);
 }
 
 fn names(world: &World) -> Vec<InWorld> {
@@ -84,6 +113,8 @@ fn end(world: &mut World, names: &[InWorld]) {
 /// Takes a step in each world that is not paused, unless the frame has no time left for it. A world
 /// that takes none drops the forces that were applied for it.
 pub(super) fn step(world: &mut World) {
+    let now = world.change_tick();
+    world.resource_mut::<Worlds>().watch.check(now);
     sync::assign_new_entities(world);
     let (tick, names) = (world.resource::<Time>().delta(), names(world));
     let deltas: Vec<_> = names.iter().map(|&name| due(world, name, tick)).collect();
@@ -94,7 +125,7 @@ pub(super) fn step(world: &mut World) {
     if !fits || deltas.contains(&None) {
         _ = world.run_system_cached(sync::drop_forces);
     }
-    during_step(world, |world| world.run_schedule(PhysicsSchedule));
+    during_step(world, run_step);
     end(world, &names);
 }
 
@@ -170,8 +201,10 @@ pub(crate) fn step_by_hand(
         _ = world.run_system_cached(sync::drop_forces);
     }
     during_step(world, |world| {
-        prepare(world);
-        world.run_schedule(PhysicsSchedule);
+        let now = world.change_tick();
+        world.resource_mut::<Worlds>().watch.start(now);
+        sync_edits(world);
+        run_step(world);
         world.run_schedule(SyncSchedule::Writeback);
     });
     *world.resource_mut() = frame;

@@ -124,7 +124,8 @@ impl Bodies<'_, '_> {
         if let Some(id) = id {
             sim.engine.set_body(id, desc)?;
             // `follows_target` marks a kinematic body that is on its way to its `Transform`, at a
-            // velocity that `sync::kinematic` sets.
+            // velocity that `sync::kinematic` sets. `sync::motion` decides whether it goes on.
+            sim.registry.edited.extend(link.follows_target.then_some(entity));
             if link.follows_target && !kinematic {
                 // A body that stops being kinematic starts from where the game last put its
                 // `Transform`.

@@ -12,7 +12,7 @@ use bevy::ecs::entity_disabling::{DefaultQueryFilters, Disabled};
 use bevy::prelude::*;
 
 use super::Simulations;
-use super::change_ticks::{ChangeScanner, ChangedBy, for_each_changed};
+use super::change_ticks::{ChangeScanner, for_each_changed};
 use super::hierarchy::Hierarchy;
 use crate::body::*;
 use crate::collider::*;
@@ -56,16 +56,21 @@ type Markers = (Sleeping, CollidingEntities, ColliderConstructor, ColliderConstr
 
 type BodyOrCollider = Or<(With<RigidBody>, With<Collider>)>;
 
+/// Matches the entities whose `Transform` places more than a body without a parent. The move of such
+/// a body is left to `track_motion`, so that its column of ticks is read only once.
+type InHierarchy =
+    Or<(With<Children>, (With<ChildOf>, With<RigidBody>), (With<Collider>, Without<RigidBody>))>;
+
 /// Marks an entity as dirty when it gains or loses a component. This takes observers, because Bevy
-/// forgets removals after two frames, in which there may be no step.
+/// forgets removals after two frames, in which there may be no step. A new `RigidBody` or `Collider`
+/// is marked by its hook instead, since with an observer Bevy looks up every component of the spawn.
 pub(crate) fn observe_components(app: &mut App) {
     app.add_observer(marks::<Remove, (BodyParts, MassParts, ColliderParts, Markers)>(Mark::Dirty))
-        .add_observer(marks::<Add, (Markers, Collider, RigidBody)>(Mark::Dirty))
+        .add_observer(marks::<Add, Markers>(Mark::Dirty))
         .add_observer(marks::<Remove, CustomConstraints>(Mark::Dirty))
         .add_observer(marks::<Add, Joint>(Mark::DirtyJoint))
         .add_observer(marks::<Remove, JointParts>(Mark::DirtyJoint))
         .add_observer(marks::<Remove, (MaterialParts, RigidBody)>(Mark::DirtySubtree))
-        .add_observer(marks::<Add, RigidBody>(Mark::DirtySubtree))
         .add_observer(marks::<Remove, ChildOf>(Mark::Reparented))
         .add_observer(marks::<Add, (CustomConstraints, GravityField, Wind, Water)>(Mark::Added));
 }
@@ -75,19 +80,24 @@ fn marks<E: EntityEvent, B: Bundle>(mark: Mark) -> impl Fn(On<E, B>, ResMut<Worl
     move |event, mut worlds| worlds.marks.push((event.event_target(), mark))
 }
 
+/// The number of disabling components that have observers.
+#[derive(Resource, Default)]
+struct ObservedDisabling(usize);
+
 /// Marks an entity as dirty when it is disabled or enabled. A plugin may register a disabling
 /// component at any time, so this system runs often, and adds observers for each new disabling
 /// component.
-pub(crate) fn observe_disabling(world: &mut World, mut observed: Local<usize>) {
+pub(crate) fn observe_disabling(world: &mut World) {
     fn toggled<E: EntityEvent>(event: On<E>, mut worlds: ResMut<Worlds>) {
         let marks = [Mark::Reparented, Mark::DirtySubtree, Mark::DirtyJoint];
         worlds.marks.extend(marks.map(|mark| (event.event_target(), mark)));
     }
+    let observed = world.get_resource::<ObservedDisabling>().map_or(0, |it| it.0);
     let filters = world.get_resource::<DefaultQueryFilters>();
     let new: Vec<_> =
-        filters.into_iter().flat_map(|it| it.disabling_ids()).skip(*observed).collect();
-    *observed += new.len();
+        filters.into_iter().flat_map(|it| it.disabling_ids()).skip(observed).collect();
     for component in new {
+        world.get_resource_or_init::<ObservedDisabling>().0 += 1;
         world.spawn(Observer::new(toggled::<Add>).with_component(component));
         world.spawn(Observer::new(toggled::<Remove>).with_component(component));
     }
@@ -100,10 +110,7 @@ pub(crate) fn find_changes(
     bodies_and_colliders: Query<(Entity, (BodyRefs, MassRefs, ColliderRefs)), BodyOrCollider>,
     materials: Query<(Entity, MaterialRefs), BodyOrCollider>,
     joints: Query<(Entity, JointRefs), With<Joint>>,
-    transforms: Query<
-        (Entity, (Ref<Transform>, Option<Ref<ChildOf>>, Has<Disabled>)),
-        Or<(With<Children>, BodyOrCollider)>,
-    >,
+    transforms: Query<(Entity, (Ref<Transform>, Option<Ref<ChildOf>>, Has<Disabled>)), InHierarchy>,
     mut links: Query<(&mut BodyLink, &RigidBody)>,
     colliders: Query<(), With<Collider>>,
     hierarchy: Hierarchy,
@@ -112,10 +119,10 @@ pub(crate) fn find_changes(
     let mut mark = |entity, mark| {
         sims.worlds.of_mut(entity).into_iter().for_each(|world| world.registry.mark(entity, mark))
     };
-    let anyone = ChangedBy::Anyone;
-    for_each_changed!(scanner, bodies_and_colliders, anyone, |it| mark(it, Mark::Dirty));
-    for_each_changed!(scanner, materials, anyone, |it| mark(it, Mark::DirtySubtree));
-    for_each_changed!(scanner, joints, anyone, |it| mark(it, Mark::DirtyJoint));
+    let since = scanner.ticks.last_run();
+    for_each_changed!(scanner, bodies_and_colliders, since, |it| mark(it, Mark::Dirty));
+    for_each_changed!(scanner, materials, since, |it| mark(it, Mark::DirtySubtree));
+    for_each_changed!(scanner, joints, since, |it| mark(it, Mark::DirtyJoint));
 
     // The tops of the subtrees that may now be elsewhere in the world. A body's own move is left to
     // `track_motion`, so only its children are listed.
@@ -124,7 +131,7 @@ pub(crate) fn find_changes(
         reparented.append(&mut sim.registry.reparented);
         moved.extend(sim.registry.edited.iter().flat_map(|&body| hierarchy.children(body)));
     });
-    for_each_changed!(scanner, transforms, ChangedBy::Game, |entity| {
+    for_each_changed!(scanner, transforms, since, |entity| {
         let Ok((_, (transform, parent, _))) = transforms.get(entity) else { return };
         let has_new_parent = parent.is_some_and(|parent| parent.is_changed());
         let frozen = sims.worlds.of_mut(entity).filter(|world| world.is_frozen);

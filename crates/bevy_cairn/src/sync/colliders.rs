@@ -8,13 +8,14 @@
 
 use bevy::ecs::entity::EntityIndexSet;
 use bevy::ecs::query::QueryData;
-use bevy::ecs::system::SystemParam;
+use bevy::ecs::system::{Deferred, SystemParam};
 use bevy::prelude::*;
 use cairn_physics::{BodyDesc, BodyKind, ColliderDesc, Error, Material, Role, Shape, Velocity};
 
 use super::Simulation;
 use super::bodies::{Bodies, or_default};
 use super::hierarchy::Hierarchy;
+use super::owners::NewOwners;
 use super::writeback::write_aabb;
 use crate::body::Mass;
 use crate::collider::*;
@@ -81,7 +82,7 @@ pub(crate) struct Colliders<'w, 's> {
     colliders: Query<'w, 's, ColliderComponents>,
     bounds: Query<'w, 's, &'static mut ColliderAabb>,
     owners: Query<'w, 's, &'static ColliderOf>,
-    commands: Commands<'w, 's>,
+    new_owners: Deferred<'s, NewOwners>,
     materials: Query<'w, 's, MaterialComponents>,
     defaults: Res<'w, DefaultMaterials>,
 }
@@ -106,10 +107,7 @@ impl Colliders<'_, '_> {
         let owner = self.has(entity).then(|| hierarchy.body_of(entity)).flatten();
         match (self.owners.get(entity).ok().map(|of| of.body), owner) {
             _ if !sim.owns(entity) => {}
-            (before, Some(body)) if before != owner => {
-                _ = self.commands.entity(entity).try_insert(ColliderOf { body })
-            }
-            (Some(_), None) => _ = self.commands.entity(entity).try_remove::<ColliderOf>(),
+            (before, _) if before != owner => self.new_owners.push((entity, owner)),
             _ => {}
         }
         let new = self.add_or_update(sim, (hierarchy, bodies), (entity, owner), &mut old);
@@ -218,7 +216,8 @@ impl Colliders<'_, '_> {
         let components_of = |entity: Option<Entity>| {
             entity.and_then(|entity| self.materials.get(entity).ok()).unwrap_or_default()
         };
-        let (own, body) = (components_of(Some(entity)), components_of(owner));
+        let (own, body) =
+            (components_of(Some(entity)), components_of(owner.filter(|&it| it != entity)));
         let defaults = self.defaults.of(world);
         let surface = SurfaceMaterial {
             friction: *own.0.or(body.0).unwrap_or(&defaults.0),

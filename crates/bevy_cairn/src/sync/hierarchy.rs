@@ -125,6 +125,9 @@ impl Hierarchy<'_, '_> {
 
     /// The placement of an entity in the world, relative to the origin.
     pub(super) fn in_world(&self, entity: Entity) -> Placement {
+        if !self.has_parent(entity) {
+            return Placement::IDENTITY.nest_all(&[self.transform(entity)]);
+        }
         Placement::of(
             self_and_ancestors(entity, &self.parents).map(|entity| self.transform(entity)),
         )
@@ -176,8 +179,12 @@ impl Hierarchy<'_, '_> {
     /// The placement of an entity in the unscaled frame of `body`, which is the entity or an
     /// ancestor, and has this `stretch`.
     pub(super) fn in_body(&self, entity: Entity, body: Entity, stretch: Mat3) -> Placement {
+        let frame = Placement { pose: Pose::IDENTITY, stretch };
+        if entity == body {
+            return frame;
+        }
         let below = self_and_ancestors(entity, &self.parents).take_while(|&entity| entity != body);
-        Placement { pose: Pose::IDENTITY, stretch }.nest(below.map(|entity| self.transform(entity)))
+        frame.nest(below.map(|entity| self.transform(entity)))
     }
 
     pub(super) fn children(&self, entity: Entity) -> impl Iterator<Item = Entity> {
@@ -190,7 +197,8 @@ impl Hierarchy<'_, '_> {
         roots: impl DoubleEndedIterator<Item = Entity>,
         mut visit: impl FnMut(Entity),
     ) {
-        let (mut pending, mut seen): (Vec<_>, _) = (roots.rev().collect(), EntityHashSet::new());
+        let mut pending: Vec<_> = roots.rev().collect();
+        let mut seen = EntityHashSet::with_capacity(pending.len());
         while let Some(entity) = pending.pop() {
             if seen.insert(entity) {
                 visit(entity);

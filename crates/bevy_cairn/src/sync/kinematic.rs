@@ -13,6 +13,7 @@ use cairn_physics::Velocity;
 
 use super::{Hierarchy, Simulation, Simulations};
 use crate::body::{BodyLink, Position, Rotation};
+use crate::parallel::TooShortToSend;
 use crate::registry::Phase;
 use crate::worlds::{WorldState, Worlds};
 
@@ -40,7 +41,7 @@ pub(crate) fn detect_frame_moves(
 
 /// Runs at the end of each *tick*, or pass, of the fixed loop. It notes each body's pose, so that
 /// `detect_frame_moves` does not take a move within the loop for a move of the frame.
-pub(crate) fn skip_tick_moves(mut worlds: ResMut<Worlds>, hierarchy: Hierarchy) {
+pub(crate) fn skip_tick_moves(mut worlds: ResMut<Worlds>, hierarchy: Hierarchy, _: TooShortToSend) {
     let targets = worlds.states.iter_mut().flat_map(|world| &mut world.registry.kinematic_targets);
     targets.for_each(|(&entity, state)| state.sampled_pose = hierarchy.pose_of(entity));
 }

@@ -10,7 +10,7 @@ use bevy::prelude::*;
 use cairn_physics::{BodyId, Error, Waking};
 
 use super::Simulations;
-use super::change_ticks::{ChangeScanner, ChangedBy, for_each_changed};
+use super::change_ticks::{ChangeScanner, for_each_changed};
 use crate::body::*;
 use crate::engine::Engine;
 use crate::error::FaultKind;
@@ -70,7 +70,8 @@ pub(crate) fn apply_loads(
     }
 
     // Only a list that has changed can hold loads. Emptying it does not count as a change.
-    for_each_changed!(scanner, queries.p1(), ChangedBy::Anyone, |entity| loaded.push(entity));
+    let since = scanner.ticks.last_run();
+    for_each_changed!(scanner, queries.p1(), since, |entity| loaded.push(entity));
     let mut bodies = queries.p2();
     let mut rows = bodies.iter_many_mut(loaded.drain(..));
     while let Some((entity, link, mut loads)) = rows.fetch_next() {

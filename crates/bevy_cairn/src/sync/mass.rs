@@ -103,6 +103,10 @@ impl Masses<'_, '_> {
                 combine(&mut desc, &components, own, rest);
             }
         }
+        let overrides = |desc: &BodyDesc| (desc.mass, desc.inertia, desc.center_of_mass);
+        if overrides(&desc) == overrides(body.desc()) {
+            return Ok(());
+        }
         let id = body.id();
         sim.engine.set_body(id, desc)
     }

@@ -8,7 +8,7 @@
 //!
 //! | When | Modules |
 //! |---|---|
-//! | Each time physics runs | `required`, `membership`, `exact`, `changes`, `motion`, then `reconcile` with `bodies`, `colliders`, `mass` and `joints`, then `fields` |
+//! | Each time physics runs | `required`, `membership`, `exact`, `changes`, `motion`, then `reconcile` with `bodies`, `colliders`, `mass` and `joints`, then `owners` and `fields` |
 //! | Before a step | `membership`, `motion`, `kinematic`, `loads`, `custom` |
 //! | After a step | `writeback`, `custom`, `transforms`, `exact` |
 //!
@@ -29,6 +29,7 @@ mod loads;
 mod mass;
 mod membership;
 mod motion;
+mod owners;
 mod reconcile;
 mod required;
 #[cfg(feature = "bevy_scene")]
@@ -46,7 +47,7 @@ pub(crate) use hierarchy::Hierarchy;
 pub(crate) use kinematic::{detect_frame_moves, drive_to_targets, skip_tick_moves};
 pub(crate) use loads::{apply_loads, drop_forces, put_back_loads, take_idle_loads};
 pub(crate) use membership::{assign_new_entities, assign_worlds, report_bad_names};
-pub(crate) use motion::track_motion;
+pub(crate) use motion::{LastMotionScan, track_late_motion, track_motion};
 pub(crate) use reconcile::reconcile;
 pub(crate) use required::restore_required_components;
 #[cfg(feature = "bevy_scene")]

@@ -7,11 +7,13 @@
 //! moved by its `Transform`. That pose becomes its *target*, which `sync::kinematic` makes it
 //! follow.
 
+use bevy::ecs::change_detection::Tick;
+use bevy::ecs::system::SystemParam;
 use bevy::prelude::*;
 use cairn_physics::{Velocity, WorldPose};
 
 use super::Simulations;
-use super::change_ticks::{ChangeScanner, ChangedBy, for_each_changed};
+use super::change_ticks::{ChangeScanner, for_each_changed};
 use super::hierarchy::Hierarchy;
 use crate::body::{AngularVelocity, BodyLink, LinearVelocity, Position, RigidBody, Rotation};
 use crate::registry::Phase;
@@ -29,6 +31,8 @@ type Motion = (
     Ref<'static, Rotation>,
     Ref<'static, LinearVelocity>,
     Ref<'static, AngularVelocity>,
+    // A link is marked as changed when, for example, an ancestor of its body has moved.
+    Ref<'static, BodyLink>,
 );
 
 type Row = (
@@ -39,23 +43,49 @@ type Row = (
     (&'static LinearVelocity, &'static AngularVelocity),
 );
 
+/// The tick at which [`track_motion`] last ran.
+#[derive(Resource, Default)]
+pub(crate) struct LastMotionScan(Tick);
+
+/// What handing the game's moves to the engine reads and writes.
+#[derive(SystemParam)]
+#[allow(clippy::type_complexity)]
+pub(crate) struct MotionTracker<'w, 's> {
+    sims: Simulations<'w>,
+    queries: ParamSet<
+        'w,
+        's,
+        (Query<'static, 'static, (Entity, Motion), With<RigidBody>>, Query<'static, 'static, Row>),
+    >,
+    scanner: ChangeScanner<'w, 's>,
+    edited: Local<'s, Vec<Entity>>,
+    hierarchy: Hierarchy<'w, 's>,
+    clocks: PhysicsClocks<'w, 's>,
+}
+
+/// Hands over the moves that the game has made since physics last ran.
+pub(crate) fn track_motion(tracker: MotionTracker, mut last: ResMut<LastMotionScan>) {
+    let ticks = tracker.scanner.ticks;
+    last.0 = ticks.this_run();
+    track(tracker, Some(ticks.last_run()));
+}
+
+/// Hands over the moves that the game has made since [`track_motion`], just before a step.
+pub(crate) fn track_late_motion(mut tracker: MotionTracker, last: Res<LastMotionScan>) {
+    let only_physics_ran = tracker.sims.worlds.watch.check(tracker.scanner.ticks.this_run());
+    track(tracker, (!only_physics_ran).then_some(last.0));
+}
+
 /// Teleports each body that the game has moved, or gives it a kinematic target, and sets the
 /// velocities that the game has changed. Where the game has changed both, [`Position`] and
-/// [`Rotation`] win over the `Transform`.
-pub(crate) fn track_motion(
-    mut sims: Simulations,
-    mut queries: ParamSet<(
-        Query<(Entity, Motion), With<RigidBody>>,
-        Query<(Entity, Ref<BodyLink>), With<RigidBody>>,
-        Query<Row>,
-    )>,
-    (mut scanner, mut edited): (ChangeScanner, Local<Vec<Entity>>),
-    hierarchy: Hierarchy,
-    clocks: PhysicsClocks,
-) {
-    for_each_changed!(scanner, queries.p0(), ChangedBy::Game, |entity| edited.push(entity));
-    // A link is marked as changed when, for example, an ancestor of its body has moved.
-    for_each_changed!(scanner, queries.p1(), ChangedBy::Anyone, |entity| edited.push(entity));
+/// [`Rotation`] win over the `Transform`. Without a tick to scan from, only the bodies that the
+/// registries list are looked at.
+fn track(tracker: MotionTracker, since: Option<Tick>) {
+    let MotionTracker { mut sims, mut queries, mut scanner, mut edited, hierarchy, clocks } =
+        tracker;
+    if let Some(since) = since {
+        for_each_changed!(scanner, queries.p0(), since, |entity| edited.push(entity));
+    }
     // The edits of a frozen world wait until it thaws.
     edited.retain(|&entity| {
         let frozen = sims.worlds.of_mut(entity).filter(|world| world.is_frozen);
@@ -65,7 +95,7 @@ pub(crate) fn track_motion(
     // A child's `f64` position is computed from where the engine has its root, the ancestor without
     // a parent. So roots are moved last, or the result would depend on the order of the query.
     edited.sort_by_cached_key(|&entity| !hierarchy.has_parent(entity));
-    let mut bodies = queries.p2();
+    let mut bodies = queries.p1();
     let mut rows = bodies.iter_many_mut(edited.drain(..));
     while let Some(row) = rows.fetch_next() {
         let (entity, mut link, transform, (mut position, mut rotation), (linear, angular)) = row;

@@ -64,7 +64,7 @@ fn reconcile_world(
     // A collider depends on its ancestors for its body, place and material, so those in a dirty
     // subtree are dirty too. The same walk lists the bodies that lie below another body.
     let Registry { dirty_subtrees, bodies: known, nested_bodies, .. } = &mut *sim.registry;
-    hierarchy.visit_below(dirty_subtrees.drain(..), |entity| {
+    hierarchy.visit_below(std::mem::take(dirty_subtrees).into_iter(), |entity| {
         if colliders.has(entity) && sim.homes.of(entity) == Some(sim.name) {
             dirty.insert(entity);
         }

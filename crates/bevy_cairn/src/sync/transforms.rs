@@ -8,6 +8,7 @@
 //! parent, by which a later move of an ancestor is noticed. *Stretch* is the part of that placement
 //! that is not rigid.
 
+use bevy::ecs::change_detection::Tick;
 use bevy::ecs::entity_disabling::Disabled;
 use bevy::ecs::system::SystemChangeTick;
 use bevy::prelude::*;
@@ -40,7 +41,7 @@ pub(crate) fn write_transforms(
     let stale = worlds.states.iter().flat_map(|world| &world.registry.stale_transforms);
     stale.for_each(|&entity| mark_stale(&mut links, entity));
     for world in worlds.states.iter_mut() {
-        update_nested_bodies(&mut world.registry, &mut links, &kinds, &parents);
+        update_nested_bodies(&mut world.registry, &mut links, (&kinds, &parents), ticks);
         moved.listed.append(&mut world.registry.stale_transforms);
     }
 
@@ -65,11 +66,18 @@ pub(crate) fn write_transforms(
         }
     }
     due.sort_unstable();
+    // Siblings mostly follow each other, and share the work on their parent.
+    let mut last_parent = None::<(Entity, u64, Mat3A, RootedPlacement)>;
     for (_, entity) in due.drain(..) {
         let Ok(parent) = parents.get(entity).map(ChildOf::parent) else { continue };
         let transform_of = |entity| transforms.get(entity).copied().unwrap_or_default();
-        let digest = Placement::of(self_and_ancestors(parent, &parents).map(transform_of)).digest();
-        let parent = RootedPlacement::of(parent, &parents, transform_of);
+        last_parent.take_if(|&mut (last, ..)| last != parent);
+        let &mut (_, digest, unstretch, ref parent) = last_parent.get_or_insert_with(|| {
+            let chain = self_and_ancestors(parent, &parents).map(transform_of);
+            let rooted = RootedPlacement::of(parent, &parents, transform_of);
+            let unstretch = Mat3A::from(rooted.rest.stretch.inverse());
+            (parent, Placement::of(chain).digest(), unstretch, rooted)
+        });
         let (Ok(mut link), Ok(transform)) = (links.get_mut(entity), transforms.get_mut(entity))
         else {
             continue;
@@ -79,7 +87,7 @@ pub(crate) fn write_transforms(
         // origin.
         let outer = parent.pose(locator, &exact);
         let local = outer.inverse_transform_point(locator.unround(entity, link.position.0, None));
-        let position = Mat3A::from(parent.rest.stretch.inverse()) * local;
+        let position = unstretch * local;
         let pose = Pose::new(position, outer.rotation.conjugate() * link.rotation.0);
         link.transform_is_stale = false;
         link.write_transform(transform, pose, digest);
@@ -99,8 +107,8 @@ fn mark_stale(links: &mut Query<&mut BodyLink>, entity: Entity) {
 fn update_nested_bodies(
     Registry { stale_transforms, nested_bodies, .. }: &mut Registry,
     links: &mut Query<&mut BodyLink>,
-    kinds: &Query<&RigidBody>,
-    parents: &Parents,
+    (kinds, parents): (&Query<&RigidBody>, &Parents),
+    ticks: SystemChangeTick,
 ) {
     nested_bodies.retain(|&entity| {
         let above = || self_and_ancestors(entity, parents).skip(1);
@@ -108,7 +116,11 @@ fn update_nested_bodies(
         let is_stale = |entity| links.get(entity).is_ok_and(|link| link.transform_is_stale);
         if !is_stale(entity) && above().any(is_stale) {
             match links.get_mut(entity) {
-                Ok(mut link) if !kind.is_dynamic() => link.forget_transform(),
+                Ok(mut link) if !kind.is_dynamic() => {
+                    link.forget_transform();
+                    // Scans ignore the tick of write-back itself.
+                    link.set_last_changed(Tick::new(ticks.this_run().get().wrapping_sub(1)));
+                }
                 _ => stale_transforms.push(entity),
             }
         }
@@ -124,8 +136,10 @@ impl BodyLink {
         // A `Transform` that the game changed during the step is kept, and teleports the body in
         // the next step.
         if self.id.is_some() && self.has_seen(&transform) {
-            (transform.translation, transform.rotation) = (pose.position.into(), pose.rotation);
-            (self.transform, self.parent_digest) = (Some(*transform), parent_digest);
+            let (translation, scale) = (pose.position.into(), transform.scale);
+            // Reading the `Transform` back would stall on the narrower writes of its fields.
+            let new = Transform { translation, rotation: pose.rotation, scale };
+            (*transform, self.transform, self.parent_digest) = (new, Some(new), parent_digest);
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::body::{AngularVelocity, BodyLink, LinearVelocity, Position, Rotation,
 use crate::collider::ColliderAabb;
 use crate::engine::entity;
 use crate::joint::{JointBroken, JointDisabled, JointForces, JointPosition};
+use crate::parallel::Threads;
 use crate::registry::{MovedBodies, MovedBodySearch};
 use crate::worlds::{InWorld, WorldState, Worlds};
 
@@ -31,7 +32,7 @@ type Row = (
 
 /// Writes the pose, velocity, bounds and sleep of each body that the step has moved.
 pub(crate) fn write_bodies(
-    (worlds, mut found): (Res<Worlds>, ResMut<MovedBodies>),
+    (worlds, mut found, threads): (Res<Worlds>, ResMut<MovedBodies>, Res<Threads>),
     mut queries: ParamSet<(Query<Row>, Query<&mut ColliderAabb>)>,
     (ticks, mut written): (SystemChangeTick, ResMut<WritebackTicks>),
     mut deferred: Local<Mutex<Vec<DeferredWrite>>>,
@@ -40,7 +41,8 @@ pub(crate) fn write_bodies(
     // This tick tells these writes from the game's edits.
     written.bodies = ticks.this_run();
     let rows = worlds.states.iter().map(|world| world.engine.stats().bodies).sum();
-    let search = MovedBodySearch::after(worlds.stepping().map(|it| it.engine.stats()), rows);
+    let awake = worlds.stepping().map(|world| world.engine.stats().awake_bodies).sum();
+    let search = MovedBodySearch::new(awake, rows, *threads);
     let moved = || {
         let bodies = worlds.stepping().flat_map(|world| world.engine.moved_bodies());
         bodies.filter_map(|body| entity(body.desc().user_data))
@@ -126,7 +128,7 @@ pub(crate) fn reject_runaway_bodies(mut sims: Simulations, mut links: Query<&mut
 
 #[inline]
 fn bounds_of(collider: ColliderRef) -> ColliderAabb {
-    let [min, max] = collider.desc().shape.bounds(collider.pose());
+    let [min, max] = collider.bounds();
     ColliderAabb { min, max }
 }
 

@@ -8,6 +8,7 @@ mod homes;
 mod name;
 mod query;
 mod stages;
+mod watch;
 
 use bevy::ecs::entity::EntityIndexMap;
 use bevy::platform::collections::HashMap;
@@ -18,6 +19,7 @@ pub use name::InWorld;
 pub(crate) use name::no_such_world;
 pub use query::SubWorlds;
 pub(crate) use stages::{assemble, begin_step, dismiss_helpers, stage};
+use watch::Watch;
 
 use crate::engine::Engine;
 use crate::registry::{Mark, Registry};
@@ -27,9 +29,10 @@ use crate::registry::{Mark, Registry};
 pub(crate) struct Worlds {
     pub states: WorldStates,
     pub homes: Homes,
-    /// The marks that observers have made, in order. They wait here because a new entity's world is
+    /// The marks that hooks and observers have made, in order. They wait here because a new entity's world is
     /// not known yet, and results depend on the order in which each world gets its entities.
     pub marks: Vec<(Entity, Mark)>,
+    pub watch: Watch,
     /// The threads among which the worlds are shared out.
     pool: WorldPool,
 }
@@ -161,7 +164,8 @@ impl Worlds {
 
     /// Hands each waiting mark to the world that its entity is in.
     pub fn deliver_marks(&mut self) {
-        for (entity, mark) in self.marks.drain(..) {
+        // The list is let go, since spawning a level makes it large.
+        for (entity, mark) in std::mem::take(&mut self.marks) {
             let world = self.homes.of(entity).and_then(|home| self.states.get_mut(home));
             world.into_iter().for_each(|world| world.registry.mark(entity, mark));
         }
