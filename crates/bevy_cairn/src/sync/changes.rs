@@ -52,7 +52,7 @@ component_list!(MaterialParts, MaterialRefs:
 component_list!(JointParts, JointRefs: Joint, JointDamping, JointCollisionDisabled, JointDisabled);
 
 /// Components of which only the presence matters, and not the value.
-type Markers = (Sleeping, CollidingEntities, ColliderConstructor, ColliderConstructorHierarchy);
+type Markers = (CollidingEntities, ColliderConstructor, ColliderConstructorHierarchy);
 
 type BodyOrCollider = Or<(With<RigidBody>, With<Collider>)>;
 
@@ -67,6 +67,8 @@ type InHierarchy =
 pub(crate) fn observe_components(app: &mut App) {
     app.add_observer(marks::<Remove, (BodyParts, MassParts, ColliderParts, Markers)>(Mark::Dirty))
         .add_observer(marks::<Add, Markers>(Mark::Dirty))
+        .add_observer(marks_sleep::<Add>(true))
+        .add_observer(marks_sleep::<Remove>(false))
         .add_observer(marks::<Remove, CustomConstraints>(Mark::Dirty))
         .add_observer(marks::<Add, Joint>(Mark::DirtyJoint))
         .add_observer(marks::<Remove, JointParts>(Mark::DirtyJoint))
@@ -78,6 +80,18 @@ pub(crate) fn observe_components(app: &mut App) {
 /// An observer that gives the event's entity this mark.
 fn marks<E: EntityEvent, B: Bundle>(mark: Mark) -> impl Fn(On<E, B>, ResMut<Worlds>) {
     move |event, mut worlds| worlds.marks.push((event.event_target(), mark))
+}
+
+/// An observer that marks a body as dirty when the game makes it `asleep` or not. Where physics has
+/// done so, the body's link agrees already.
+fn marks_sleep<E: EntityEvent>(
+    asleep: bool,
+) -> impl Fn(On<E, Sleeping>, ResMut<Worlds>, Query<&BodyLink>) {
+    move |event, mut worlds, links| {
+        if links.get(event.event_target()).ok().is_none_or(|link| link.asleep != asleep) {
+            worlds.marks.push((event.event_target(), Mark::Dirty));
+        }
+    }
 }
 
 /// The number of disabling components that have observers.
