@@ -64,8 +64,9 @@ pub(crate) fn write_bodies(
         (link.position, link.rotation) = (Position(pose.position.into()), Rotation(pose.rotation));
         (*position, *rotation) = (link.position, link.rotation);
         // A kinematic body without a velocity of its own follows the `Transform` that the game
-        // sets, so neither that nor its velocity is written.
-        if body.desc().kind == BodyKind::Dynamic || link.own_velocity() != Velocity::ZERO {
+        // sets, so neither that nor its velocity is written. The kind is tested last, since it is
+        // seldom in the cache.
+        if link.own_velocity() != Velocity::ZERO || body.desc().kind == BodyKind::Dynamic {
             link.note_velocity(body.velocity());
             Velocity { linear: linear.0, angular: angular.0 } = body.velocity();
             link.transform_is_stale = true;
