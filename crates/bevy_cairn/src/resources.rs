@@ -22,7 +22,7 @@ use crate::worlds::Worlds;
 pub(crate) fn init(world: &mut World) {
     macro_rules! init {
         ($($resource:ty),*) => { $(
-            // `init_resource` alone takes three times as long to find that nothing is missing.
+            // `init_resource` would also register the type, each time that physics runs.
             if !world.contains_resource::<$resource>() {
                 world.init_resource::<$resource>();
             }

@@ -37,3 +37,30 @@ impl Watch {
         self.next = self.next.and(Some(tick));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use bevy::prelude::*;
+    use bevy::time::TimeUpdateStrategy;
+
+    use crate::prelude::*;
+    use crate::worlds::Worlds;
+
+    /// A system of physics that the count of ticks leaves out would only cost time, so no other test
+    /// would notice it.
+    #[test]
+    fn the_watch_lasts_into_the_step_unless_the_game_runs() {
+        let mut app = App::new();
+        app.add_plugins((MinimalPlugins, PhysicsPlugins::default()))
+            .insert_resource(TimeUpdateStrategy::FixedTimesteps(1));
+        app.world_mut().spawn((RigidBody::Dynamic, Collider::sphere(0.5)));
+        let has_lasted = |app: &App| app.world().resource::<Worlds>().watch.next.is_some();
+        (0..3).for_each(|_| app.update());
+        assert!(has_lasted(&app));
+        app.world_mut().step_physics(std::time::Duration::from_millis(10));
+        assert!(has_lasted(&app));
+
+        app.add_systems(PhysicsSchedule, (|| {}).in_set(PhysicsStepSystems::First)).update();
+        assert!(!has_lasted(&app));
+    }
+}
