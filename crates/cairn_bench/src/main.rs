@@ -90,7 +90,8 @@ fn run_interleaved(
 fn takes_part(group: Group, engine: EngineKind, threads: usize) -> bool {
     use EngineKind::*;
     match group {
-        Group::Speed | Group::Box3d => true,
+        Group::Speed => true,
+        Group::Box3d => engine != Avian,
         Group::Extra => threads == 1 && engine != Avian,
         Group::Accuracy => threads == 1 && !matches!(engine, CairnBare | RapierDefault),
     }

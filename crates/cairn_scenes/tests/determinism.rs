@@ -97,7 +97,7 @@ fn what_the_solver_keeps_does_not_outlast_a_restore() {
                 let joint = run.world.add_joint([run.world.ground(), body], hold).unwrap();
                 run.world.set_velocity(body, velocity).unwrap();
                 run.step();
-                run.world.remove_joint(joint).unwrap();
+                run.world.remove_joint(joint);
             };
             let mut fresh = run.clone();
             kick(&mut run, kicks[0]);
