@@ -61,6 +61,7 @@ fn assert_catches(line: &str, defect: Defect, text: &str) {
 fn assert_catches_system<M>(line: &str, defect: impl IntoSystem<(), (), M>, text: &str) {
     let parameters = Parameters::parse_any(line).unwrap();
     assert_eq!(judge(&parameters), None, "{line}");
+    let defect = IntoSystem::into_system(defect).before(PhysicsSystems::First);
     let fault = kit::judge(&parameters, |app| _ = app.add_systems(FixedPostUpdate, defect));
     let fault = fault.expect("a fault").to_string();
     assert!(fault.contains(text), "{line}: {fault}");
