@@ -75,26 +75,14 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
     /// How many bytes at the start of a bundle an iteration reads.
     const ITERATED_BYTES: usize = size_of::<Self>();
 
-    /// Prepares the constraints of `lanes`. The new bundle may take the allocations of `recycled`.
+    /// Prepares the constraints of `lanes` in `place`, and may reuse the bundle that was there.
     fn assemble(
-        simd: S,
-        lanes: &Lanes,
-        cx: &Context,
-        velocities: &[Twist],
-        recycled: &mut Option<Self>,
-    ) -> Self;
-
-    /// As [`assemble`](Self::assemble), in the place of an old bundle.
-    #[inline(always)]
-    fn assemble_in(
         place: &mut Option<Self>,
         simd: S,
         lanes: &Lanes,
         cx: &Context,
         velocities: &[Twist],
-    ) {
-        *place = Some(Self::assemble(simd, lanes, cx, velocities, place));
-    }
+    );
 
     /// Each constraint's position error after the last substep, as a share of its size.
     fn measure_error(&mut self, simd: S, lanes: &Lanes, cx: &Context) -> Wide<S>;

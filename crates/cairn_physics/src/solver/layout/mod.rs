@@ -6,8 +6,8 @@
 //! body, so threads can solve the bundles of a stage without locks.
 //!
 //! A layout is built when its batch is assembled with other islands, or with ones that have changed.
-//! Building reads the graph, and writes only the
-//! layout. A *side* of a lane is its first, second or third body.
+//! Building reads the graph, and writes only the layout. A *side* of a lane is its first, second or
+//! third body.
 //!
 //! This file is safe code, and a mistake in it or in the graph can only cause a panic. The solver's
 //! `unsafe` is in [`velocities`] and [`records`], each of which verifies what it is given.

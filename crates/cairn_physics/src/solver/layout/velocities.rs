@@ -1,9 +1,9 @@
 //! Lock-free access to body velocities, for the bundles of one stage at a time.
 //!
 //! A bundle is eight constraints in SIMD lanes. A stage is the bundles of one colour, and a kernel
-//! is a kind of constraint. A carrier is the third body of a gear, which holds its axles. The bundles of a
-//! *serial* stage may share bodies, so one thread solves them. The *ground* is body index 0, which
-//! stands for static bodies and is never written.
+//! is a kind of constraint. A carrier is the third body of a gear, which holds its axles. The
+//! bundles of a *serial* stage may share bodies, so one thread solves them. The *ground* is body
+//! index 0, which stands for static bodies and is never written.
 //!
 //! Every pass of the solver over its constraints reads and writes the bodies' velocities through
 //! this file.

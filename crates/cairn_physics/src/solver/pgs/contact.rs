@@ -104,8 +104,8 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         clamp_length(trial, self.friction_coefficient * load)
     }
 
-    /// One iteration on the normal rows and then friction, for the bodies' relative `motion`. With the mass scale s, the effective mass m and the bias rate β,
-    /// each point takes
+    /// One iteration on the normal rows and then friction, for the bodies' relative `motion`. With
+    /// the mass scale s, the effective mass m and the bias rate β, each point takes
     ///
     /// ```text
     /// γ ← max(0, s(γ − m(u + b))),    b = max(β·gap, −max_push_speed)

@@ -4,8 +4,8 @@
 //!
 //! A *bundle* holds eight constraints of one kind, one in each SIMD lane. A *kernel* is such a
 //! kind. A *batch* is a group of islands that are solved together, and its *layout* says which
-//! constraint is in which lane. A
-//! *remembered load* is the force that a constraint carries with no position error.
+//! constraint is in which lane. A *remembered load* is the force that a constraint carries with no
+//! position error.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
@@ -239,7 +239,7 @@ impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
                             std::ptr::from_ref(bundle).wrapping_add(1),
                             B::ITERATED_BYTES,
                         );
-                        B::assemble_in(bundle, simd, &lanes[index], cx, velocities);
+                        B::assemble(bundle, simd, &lanes[index], cx, velocities);
                     }
                 },
             );

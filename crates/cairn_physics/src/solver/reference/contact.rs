@@ -180,12 +180,12 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
 
     #[inline(always)]
     fn assemble(
+        place: &mut Option<Self>,
         simd: S,
         lanes: &Lanes,
         cx: &Context,
         velocities: &[Twist],
-        recycled: &mut Option<Self>,
-    ) -> Self {
+    ) {
         let (substep, zero, origin) = (cx.substep, Wide::splat(simd, 0.0), WideVec::zero(simd));
         let manifolds = manifolds(lanes, cx);
         let velocity = match N {
@@ -201,7 +201,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
             contact,
             surface_velocity: WideVec::new(velocity.dot(frame[0]), velocity.dot(frame[1]), zero),
         };
-        let cold = match recycled.take() {
+        let cold = match place.take() {
             Some(Self { cold: mut old, .. }) => {
                 *old = cold;
                 old
@@ -219,7 +219,7 @@ impl<S: Simd, const N: usize> Bundle<S> for ConeBundle<S, N> {
                 step_length: bundle.trace(simd, i).recip_or_zero() * (3.0 * omega),
             };
         }
-        bundle
+        *place = Some(bundle);
     }
 
     #[inline(always)]

@@ -105,14 +105,14 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
 
     #[inline(always)]
     fn assemble(
+        place: &mut Option<Self>,
         simd: S,
         lanes: &Lanes,
         cx: &Context,
         velocities: &[Twist],
-        recycled: &mut Option<Self>,
-    ) -> Self {
-        let (mut old, old_rows) = recycled.take().map(|old| (old.joint, old.rows)).unzip();
-        let joint = JointBundle::assemble(simd, lanes, cx, velocities, &mut old);
+    ) {
+        let (mut old, old_rows) = place.take().map(|old| (old.joint, old.rows)).unzip();
+        let joint = JointBundle::in_motion(simd, lanes, cx, velocities, old.as_mut());
         let (mut bundle, zero) =
             (Self { joint, rows: old_rows.unwrap_or_default() }, WideVec::zero(simd));
         bundle.rows.clear();
@@ -134,7 +134,7 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
             };
             bundle.add_row(row.jacobian, row.bias[Goal::Push as usize], compliance, cx);
         }
-        bundle
+        *place = Some(bundle);
     }
 
     #[inline(always)]

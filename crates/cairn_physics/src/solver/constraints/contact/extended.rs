@@ -86,12 +86,12 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
 
     #[inline(always)]
     fn assemble(
+        place: &mut Option<Self>,
         simd: S,
         lanes: &Lanes,
         cx: &Context,
         velocities: &[Twist],
-        _: &mut Option<Self>,
-    ) -> Self {
+    ) {
         let (manifolds, zero) = (manifolds(lanes, cx), Wide::splat(simd, 0.0));
         let surface_velocity =
             WideVec::gather(simd, each_lane!(lane => manifolds[lane].extended.surface_velocity));
@@ -120,7 +120,7 @@ impl<S: Simd> Bundle<S> for ExtendedBundle<S> {
         bundle.terms.surface_velocity = WideVec { z: zero, ..bundle.to_frame(surface_velocity) };
 
         bundle.compute_effective_masses();
-        bundle
+        *place = Some(bundle);
     }
 
     #[inline(always)]

@@ -294,17 +294,6 @@ impl<S: Simd, const N: usize> Bundle<S> for ContactBundle<S, N> {
 
     #[inline(always)]
     fn assemble(
-        simd: S,
-        lanes: &Lanes,
-        cx: &Context,
-        velocities: &[Twist],
-        _: &mut Option<Self>,
-    ) -> Self {
-        Self::new(simd, lanes, cx, velocities, None)
-    }
-
-    #[inline(always)]
-    fn assemble_in(
         place: &mut Option<Self>,
         simd: S,
         lanes: &Lanes,

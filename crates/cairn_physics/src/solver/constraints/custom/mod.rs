@@ -326,13 +326,13 @@ impl<S: Simd> Bundle<S> for CustomBundle<S> {
 
     #[inline(always)]
     fn assemble(
+        place: &mut Option<Self>,
         simd: S,
         lanes: &Lanes,
         cx: &Context,
         velocities: &[Twist],
-        recycled: &mut Option<Self>,
-    ) -> Self {
-        Self::new(simd, lanes, cx, velocities, recycled.take())
+    ) {
+        *place = Some(Self::new(simd, lanes, cx, velocities, place.take()));
     }
 
     #[inline(always)]
