@@ -114,6 +114,9 @@ impl BroadPhase {
     pub fn update(&mut self, slots: &[Slot<Proxy>], proxies: &Pool<Proxy>) {
         for &slot in slots {
             self.moved.insert(slot);
+            // Otherwise the first moving proxy after a million static ones would pay for them all.
+            self.static_tree.reserve(slot);
+            self.moving_tree.reserve(slot);
             if proxies[slot].is_unbounded() && !self.unbounded.contains(&slot) {
                 self.unbounded.push(slot);
             }
@@ -180,6 +183,7 @@ impl BroadPhase {
             blocks.iter_mut().for_each(|block| block.found.clear());
             team.for_each(self.list.chunks(BLOCK_SIZE).zip(&mut blocks), |(slots, block)| {
                 for &slot in slots {
+                    pairs.of(slot).first().inspect(|&known| prefetch(known));
                     self.gather_near(slot, proxies, block, is_first_pass);
                     block.add_new_pairs(slot, proxies, pairs, &new_pair);
                 }

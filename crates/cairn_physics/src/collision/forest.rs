@@ -49,6 +49,11 @@ struct SectorTree<T> {
 }
 
 impl<T: Default> Forest<T> {
+    /// Makes room for an item, whether or not it will be inserted.
+    pub fn reserve(&mut self, item: Slot<T>) {
+        grow_to(&mut self.places, item.index());
+    }
+
     /// Inserts these items, or moves them to their bounds.
     pub fn update<'a>(&mut self, items: impl Iterator<Item = (Slot<T>, &'a WorldAabb)>) {
         for (item, bounds) in items {

@@ -72,6 +72,7 @@ impl Scene {
         for child in 0..self.colliders[slot].proxy_count() {
             let proxy = self.proxies.insert(self.new_proxy(slot, child));
             self.attachments.proxies.push(slot, proxy);
+            self.pairs.add_proxy(proxy);
             self.awake_proxies.set(proxy, is_awake);
         }
         self.mark_collider_changed(slot);

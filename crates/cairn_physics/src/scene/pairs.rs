@@ -61,8 +61,11 @@ impl Scene {
     }
 
     pub fn remove_pair(&mut self, pair: Slot<Pair>) {
-        let manifolds = self.pairs.manifold_slots(pair);
-        manifolds.for_each(|slot| self.graph.unlink(Constraint::Contact(slot)));
+        // Most pairs part without points, and so without a link. A hook's edits are linked later.
+        if self.pairs.has_points(pair) || self.pairs.pool[pair].has_hook {
+            let manifolds = self.pairs.manifold_slots(pair);
+            manifolds.for_each(|slot| self.graph.unlink(Constraint::Contact(slot)));
+        }
         self.pairs.remove(pair);
     }
 

@@ -152,7 +152,7 @@ pub(crate) struct Pairs {
     len: usize,
     /// The pairs of each proxy.
     lists: Vec<SmallVec<[Neighbour; 3]>>,
-    /// Each pair's index in the lists of its two proxies.
+    /// Each pair's index in the lists of its two proxies, with the proxy in the lower slot first.
     list_indices: Vec<[u32; 2]>,
 }
 
@@ -169,6 +169,12 @@ impl Pairs {
     #[inline]
     pub fn of(&self, proxy: Slot<Proxy>) -> &[Neighbour] {
         self.lists.get(proxy.index()).map_or(&[], SmallVec::as_slice)
+    }
+
+    /// Gives a new proxy its empty list. Otherwise the step that first pairs one of a million
+    /// proxies would make the lists of them all.
+    pub fn add_proxy(&mut self, proxy: Slot<Proxy>) {
+        grow_to(&mut self.lists, proxy.index());
     }
 
     /// Marks every pair of a proxy as awake.
@@ -236,20 +242,30 @@ impl Pairs {
 
     /// Enters a pair at the end of its proxies' lists.
     fn add_to_lists(&mut self, pair: Slot<Pair>) {
-        let [a, b] = self.pool[pair].proxies;
-        *grow_to(&mut self.list_indices, pair.index()) = [(a, b), (b, a)].map(|(owner, proxy)| {
+        let ([a, b], indices) =
+            (self.pool[pair].proxies, grow_to(&mut self.list_indices, pair.index()));
+        for (owner, proxy) in [(a, b), (b, a)] {
             let list = grow_to(&mut self.lists, owner.index());
+            indices[side_of(owner, proxy)] = list.len() as u32;
             list.push(Neighbour { pair, proxy });
-            list.len() as u32 - 1
-        });
+        }
         self.len += 1;
     }
 
     /// Puts a pair in a free slot, with an empty manifold.
     fn take_slot(&mut self, pair: Pair) -> Slot<Pair> {
         let slot = self.pool.insert(pair);
-        grow_to(&mut self.manifolds, slot.index()).clear();
+        grow_to(&mut self.manifolds, slot.index());
         slot
+    }
+
+    /// Frees a slot, and leaves its manifold empty. Most have no points, and are not even read.
+    fn free_slot(&mut self, slot: Slot<Pair>) -> Pair {
+        let pair = self.pool.remove(slot);
+        if pair.kernel.is_some() {
+            self.manifolds[slot.index()].clear();
+        }
+        pair
     }
 
     /// The number of pairs, without extra slots.
@@ -285,20 +301,20 @@ impl Pairs {
 
     /// Removes a pair and its extra slots.
     pub fn remove(&mut self, slot: Slot<Pair>) {
-        let Pair { proxies, kind, .. } = self.pool.remove(slot);
+        let Pair { proxies: [a, b], kind, .. } = self.free_slot(slot);
         if kind == PairKind::Mesh {
             self.extra_slots
                 .remove(&slot)
                 .into_iter()
                 .flatten()
-                .for_each(|extra| _ = self.pool.remove(extra));
+                .for_each(|extra| _ = self.free_slot(extra));
         }
-        for (proxy, list_index) in proxies.into_iter().zip(self.list_indices[slot.index()]) {
-            let list = &mut self.lists[proxy.index()];
+        for (owner, other) in [(a, b), (b, a)] {
+            let list_index = self.list_indices[slot.index()][side_of(owner, other)];
+            let list = &mut self.lists[owner.index()];
             list.swap_remove(list_index as usize);
-            if let Some(&Neighbour { pair: moved, .. }) = list.get(list_index as usize) {
-                let side = usize::from(self.pool[moved].proxies[1] == proxy);
-                self.list_indices[moved.index()][side] = list_index;
+            if let Some(moved) = list.get(list_index as usize) {
+                self.list_indices[moved.pair.index()][side_of(owner, moved.proxy)] = list_index;
             }
         }
         self.len -= 1;
@@ -308,4 +324,10 @@ impl Pairs {
             self.touches.release(slot);
         }
     }
+}
+
+/// Which of a pair's `list_indices` belongs to the list of `owner`. It follows from a [`Neighbour`]
+/// alone, so that moving one does not bring its pair into the cache.
+fn side_of(owner: Slot<Proxy>, other: Slot<Proxy>) -> usize {
+    usize::from(owner.index() > other.index())
 }

@@ -8,7 +8,7 @@ use glam::{DVec3, Quat, Vec3, Vec3A, Vec4};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Neighbour, Pair, PairKind, Pairs};
+use super::{Neighbour, Pair, PairKind, Pairs, side_of};
 use crate::collision::{ContactState, MAX_POINTS, Manifold, Proxy};
 use crate::material::{Coefficients, ExtendedMaterial};
 use crate::pool::{Slot, StoredPool};
@@ -156,7 +156,8 @@ impl Pairs {
     /// The stored form of every slot.
     pub fn store(&self) -> StoredPool<PairV1> {
         StoredPool::of(&self.pool, |slot, pair| {
-            let seats = self.list_indices.get(slot.index()).copied();
+            let ([a, b], seats) = (pair.proxies, self.list_indices.get(slot.index()));
+            let seats = seats.map(|seats| [seats[side_of(a, b)], seats[side_of(b, a)]]);
             let seats = seats.filter(|seats| {
                 self.of(pair.proxies[0])
                     .get(seats[0] as usize)
@@ -239,8 +240,8 @@ impl Pairs {
                     .get_mut(list_index as usize)
                     .filter(|_| taken.insert((proxy, list_index)))? =
                     Neighbour { pair: slot, proxy: proxies[1 - side] };
+                pairs.list_indices[slot.index()][side_of(proxy, proxies[1 - side])] = list_index;
             }
-            pairs.list_indices[slot.index()] = seats;
             let mut followers = pairs.manifold_slots(slot).skip(1);
             followers
                 .all(|follower| {
