@@ -5,14 +5,16 @@
 //! Contacts are *predicted*: they are made before a step, for the motion that the velocities then
 //! give. CCD checks the proxies that *deviate* from that motion.
 
-use glam::{Quat, Vec3A};
+use std::f32::consts::SQRT_2;
+
+use glam::{Quat, Vec2, Vec3A};
 
 use super::motion::{Motion, rotation_vector};
 use crate::body::Body;
 use crate::collider::Collider;
 use crate::math::{Aabb, MinMax, Pose, Twist, WorldAabb, WorldPoint, large_rotation_by, max, min};
 use crate::pool::Slot;
-use crate::shape::{Geometry, Mesh};
+use crate::shape::{Convex, Geometry, Mesh};
 use crate::simd::prefetch_start;
 use crate::tuning::{AABB_LOOKAHEAD_STEPS, AABB_MARGIN, CONTACT_MARGIN};
 use crate::{BodyKind, Layers, Role, Settings};
@@ -335,6 +337,9 @@ impl Proxy {
 
     /// The pose after `time` seconds at the present velocity, relative to `origin`.
     pub fn pose_after(&self, time: f32, origin: WorldPoint) -> Pose {
+        if self.kind == BodyKind::Static {
+            return self.pose_about(origin);
+        }
         let (turn, travel) = (self.rotation_in(time), self.velocity.linear * time);
         self.pose_about(origin).moved(self.center - origin, turn, travel)
     }
@@ -401,17 +406,25 @@ impl Proxy {
         self.kind != BodyKind::Static || height <= self.skin.into()
     }
 
-    /// As [`is_near`](Self::is_near), with the corners of the bounds rounded by each solid's convex
-    /// radius. A ball never reaches those corners, which make half the pairs of a pile of balls.
+    /// As [`is_near`](Self::is_near), with the corners of the bounds rounded. A ball never reaches
+    /// those corners, which make half the pairs of a pile of balls or of pebbles.
     #[inline]
     pub fn may_touch(&self, other: &Self) -> bool {
-        let radius = |proxy: &Self| match &proxy.geometry {
-            Geometry::Convex(solid) => solid.convex_radius(),
-            Geometry::Mesh(_) => 0.0,
+        // The bounds, shrunk by the first length, hold a core that the solid is within the second
+        // length of. A hull's core is its centre, which rounds nothing off unless the hull is
+        // rounder than a square.
+        let rounding = |proxy: &Self| match &proxy.geometry {
+            Geometry::Convex(Convex::Hull(hull))
+                if hull.outer_radius < SQRT_2 * hull.half_extents.least() =>
+            {
+                Vec2::new(hull.half_extents.least(), hull.outer_radius)
+            }
+            Geometry::Convex(solid) => Vec2::splat(solid.convex_radius()),
+            Geometry::Mesh(_) => Vec2::ZERO,
         };
         let (own, theirs) = (self.bounds.local, other.bounds.seen_from(self.bounds.sector));
-        let radii = radius(self) + radius(other);
-        let gaps = (own.min - theirs.max).at_least(theirs.min - own.max) + radii;
+        let Vec2 { x: inset, y: radii } = rounding(self) + rounding(other);
+        let gaps = (own.min - theirs.max).at_least(theirs.min - own.max) + inset;
         self.is_near(other) && gaps.at_least(Vec3A::ZERO).length_squared() <= radii * radii
     }
 
