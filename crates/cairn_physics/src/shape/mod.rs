@@ -244,8 +244,13 @@ impl Shape {
     }
 
     /// The lowest and highest corners of a box that holds the shape at `pose`.
+    #[inline(always)]
     pub fn bounds(&self, pose: Pose) -> [Vec3; 2] {
-        let bounds = self.bounds_at(&pose);
+        let bounds = match self.parts() {
+            // Most shapes are one solid at the origin, with no poses to compose.
+            [part] if part.pose == Pose::IDENTITY => part.geometry.bounds(&pose),
+            _ => self.bounds_at(&pose),
+        };
         [bounds.min.into(), bounds.max.into()]
     }
 

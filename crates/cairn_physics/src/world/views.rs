@@ -207,21 +207,17 @@ impl<'a> ColliderRef<'a> {
     /// Where the collider's shape lies, relative to the world's [origin](crate::World::origin).
     #[inline]
     pub fn pose(&self) -> Pose {
-        (self.body().world_pose() * self.desc().pose).relative_to(self.scene.origin)
+        // Most colliders are at their body's origin, with no poses to compose.
+        match self.desc().pose == Pose::IDENTITY {
+            true => self.body().pose(),
+            false => (self.body().world_pose() * self.desc().pose).relative_to(self.scene.origin),
+        }
     }
 
     /// The lowest and highest corner of a box that holds the collider, relative to the world's
     /// [origin](crate::World::origin).
     #[inline(always)]
     pub fn bounds(&self) -> [Vec3; 2] {
-        let desc = self.desc();
-        match desc.shape.parts() {
-            // Most colliders are one solid at their body's origin, with no poses to compose.
-            [part] if desc.pose == Pose::IDENTITY && part.pose == Pose::IDENTITY => {
-                let bounds = part.geometry.bounds(&self.body().pose());
-                [bounds.min.into(), bounds.max.into()]
-            }
-            _ => desc.shape.bounds(self.pose()),
-        }
+        self.desc().shape.bounds(self.pose())
     }
 }
