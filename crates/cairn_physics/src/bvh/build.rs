@@ -1,10 +1,11 @@
 //! Builds a tree, or a subtree of one, from the top down with the binned surface-area heuristic
 //! (SAH).
 
-use glam::Vec3A;
+use arrayvec::ArrayVec;
+use glam::Vec3Swizzles;
 
 use super::{Bvh4, Child, Node};
-use crate::math::Aabb;
+use crate::math::{Aabb, best_by};
 
 /// How many bins the SAH sorts the leaves into along an axis.
 const SAH_BINS: usize = 12;
@@ -18,73 +19,140 @@ const MAX_MEDIAN_SPLIT_LEAVES: usize = 16;
 /// A leaf's bounds and its index.
 pub(super) type Leaf = (Aabb, u32);
 
+/// The indices of up to four items that share a leaf. It is padded with copies of the first.
+pub(crate) type Pack = [u32; 4];
+
 impl Bvh4 {
     /// Builds a tree over `count` leaves. `bounds` gives the box of each.
     pub fn new(count: usize, bounds: impl Fn(usize) -> Aabb) -> Self {
-        let mut items: Vec<Leaf> = (0..count).map(|leaf| (bounds(leaf), leaf as u32)).collect();
         let mut tree = Self::default();
-        tree.nodes.reserve(count / 2);
-        tree.build(0, &mut items, 0);
+        tree.build(0, &mut leaves(count, bounds));
         tree
     }
 
-    /// Makes the node at `index` the root of a new subtree over `items`, and returns their bounds.
-    pub(super) fn build(&mut self, index: usize, items: &mut [Leaf], depth: u32) -> Aabb {
-        let (mut node, mut total) = (Node::EMPTY, Aabb::EMPTY);
-        let quarters = split(items, depth).map(|half| split(half, depth));
-        for (lane, quarter) in quarters.into_iter().flatten().enumerate() {
-            let (child, bounds) = match quarter {
-                [] => continue,
-                [(bounds, leaf)] => (Child(*leaf | Child::LEAF), *bounds),
-                _ => {
-                    let child = self.allocate();
-                    (Child(child as u32), self.build(child, quarter, depth + 1))
-                }
-            };
-            node.set(lane, child, bounds);
-            total = total.union(bounds);
+    /// Builds a tree whose leaves are packs of the `count` items, and returns it with the packs. It
+    /// has a third of the nodes of a tree with a leaf for each item.
+    pub fn of_packs(count: usize, bounds: impl Fn(usize) -> Aabb) -> (Self, Vec<Pack>) {
+        let (mut tree, mut packs) = (Self::default(), Vec::new());
+        tree.build_down(0, &mut leaves(count, bounds), 0, &mut |_, few| {
+            packs.push(std::array::from_fn(|lane| few.get(lane).unwrap_or(&few[0]).1));
+            Child((packs.len() - 1) as u32 | Child::LEAF)
+        });
+        tree.nodes.shrink_to_fit();
+        packs.shrink_to_fit();
+        (tree, packs)
+    }
+
+    /// Makes the node at `index` the root of a new subtree over `items`.
+    pub(super) fn build(&mut self, index: usize, items: &mut [Leaf]) {
+        if items.len() <= 4 {
+            return self.nodes[index] = Node::of_leaves(items);
+        }
+        self.build_down(index, items, 0, &mut |tree, few| match few {
+            [(_, leaf)] => Child(leaf | Child::LEAF),
+            _ => {
+                let index = tree.allocate();
+                tree.nodes[index] = Node::of_leaves(few);
+                Child(index as u32)
+            }
+        });
+    }
+
+    /// Divides `items` among the lanes of the node at `index`, and returns their bounds. `bottom`
+    /// makes the child for a list of one to four.
+    fn build_down(
+        &mut self,
+        index: usize,
+        items: &mut [Leaf],
+        depth: u32,
+        bottom: &mut impl FnMut(&mut Self, &[Leaf]) -> Child,
+    ) -> Aabb {
+        let mut parts = ArrayVec::<_, 4>::from_iter((!items.is_empty()).then_some(items));
+        while !parts.is_full()
+            && let Some(longest) = (0..parts.len()).max_by_key(|&part| parts[part].len())
+            && parts[longest].len() > 4
+        {
+            let (low, high) = split(std::mem::take(&mut parts[longest]), depth);
+            parts[longest] = low;
+            parts.insert(longest + 1, high);
+        }
+        let mut node = Node::EMPTY;
+        for (lane, part) in parts.into_iter().enumerate() {
+            if part.len() <= 4 {
+                let bounds = part.iter().map(|item| item.0).fold(Aabb::EMPTY, Aabb::union);
+                node.set(lane, bottom(self, part), bounds);
+            } else {
+                let below = self.allocate();
+                node.set(
+                    lane,
+                    Child(below as u32),
+                    self.build_down(below, part, depth + 1, bottom),
+                );
+            }
         }
         self.nodes[index] = node;
-        total
+        self.nodes[index].boxes.total()
     }
 }
 
-/// Splits a list along the axis on which its centres spread most. A long list is split where the
-/// SAH cost, area times count, is least, and a short one at the median.
-fn split(items: &mut [Leaf], depth: u32) -> [&mut [Leaf]; 2] {
-    if items.len() < 2 {
-        return items.split_at_mut(0).into();
+impl Node {
+    /// The node whose children are these leaves, of which there are at most four.
+    fn of_leaves(leaves: &[Leaf]) -> Self {
+        let mut node = Self::EMPTY;
+        for (lane, &(bounds, leaf)) in leaves.iter().enumerate() {
+            node.set(lane, Child(leaf | Child::LEAF), bounds);
+        }
+        node
     }
+}
+
+fn leaves(count: usize, bounds: impl Fn(usize) -> Aabb) -> Vec<Leaf> {
+    (0..count).map(|leaf| (bounds(leaf), leaf as u32)).collect()
+}
+
+/// Splits a list of more than four along the axis on which its centres spread most. A long list is
+/// split by the SAH. A short one is split near the median at a multiple of four, which fills the
+/// lowest nodes.
+fn split(items: &mut [Leaf], depth: u32) -> (&mut [Leaf], &mut [Leaf]) {
     let centers = Aabb::from_points(items.iter().map(|item| item.0.center()));
     let axis = centers.extents().max_position();
-    let coordinate = |item: &Leaf| item.0.center()[axis];
-    let mut middle = items.len() / 2;
+    let coordinate = |item: &Leaf| item.0.min[axis] * 0.5 + item.0.max[axis] * 0.5;
+    let (start, scale) = (centers.min[axis], SAH_BINS as f32 / centers.extents()[axis]);
+    let bin_of = |item: &Leaf| usize::from(((coordinate(item) - start) * scale) as u8);
     if items.len() > MAX_MEDIAN_SPLIT_LEAVES
         && depth < MAX_SAH_DEPTH
-        && centers.extents()[axis] > 0.0
+        && let Some(cut) = cheapest_cut(items, bin_of)
     {
-        let scale = SAH_BINS as f32 / centers.extents()[axis];
-        let mut bins = [(Aabb::EMPTY, 0); SAH_BINS];
-        for item in &*items {
-            let bin = &mut bins
-                [(((coordinate(item) - centers.min[axis]) * scale) as usize).min(SAH_BINS - 1)];
-            *bin = (bin.0.union(item.0), bin.1 + 1);
+        // Lomuto's partition, with no branch on the side of an item.
+        let mut middle = 0;
+        for next in 0..items.len() {
+            let is_low = bin_of(&items[next]) < cut;
+            items.swap(middle, next);
+            middle += usize::from(is_low);
         }
-        let cost_and_count = |bins: &[(Aabb, usize)]| {
-            let extents = bins.iter().map(|bin| bin.0).fold(Aabb::EMPTY, Aabb::union).extents();
-            let count = bins.iter().map(|bin| bin.1).sum::<usize>();
-            (extents.dot(Vec3A::new(extents.y, extents.z, extents.x)) * count as f32, count)
-        };
-        let cuts =
-            (1..SAH_BINS).map(|cut| (cost_and_count(&bins[..cut]), cost_and_count(&bins[cut..])));
-        let cuts = cuts.filter(|(low, high)| low.1 > 0 && high.1 > 0);
-        let best = crate::math::best_by(cuts, |(low, high)| -(low.0 + high.0));
-        middle = best.map_or(middle, |((low, _), _)| low.1);
+        return items.split_at_mut(middle);
     }
-    if middle > 0 {
-        items.select_nth_unstable_by(middle, |a, b| {
-            coordinate(a).total_cmp(&coordinate(b)).then(a.1.cmp(&b.1))
-        });
+    let middle = 4 * items.len().div_ceil(8);
+    items.select_nth_unstable_by(middle, |a, b| {
+        coordinate(a).total_cmp(&coordinate(b)).then(a.1.cmp(&b.1))
+    });
+    items.split_at_mut(middle)
+}
+
+/// The first bin of the upper side of the cut whose SAH cost, area times count, is least. `None` if
+/// all items fall into one bin.
+fn cheapest_cut(items: &[Leaf], bin_of: impl Fn(&Leaf) -> usize) -> Option<usize> {
+    type Bin = (Aabb, u32);
+    let join = |a: Bin, b: Bin| (a.0.union(b.0), a.1 + b.1);
+    let cost = |(bounds, count): Bin| bounds.extents().dot(bounds.extents().yzx()) * count as f32;
+    let mut bins = [(Aabb::EMPTY, 0); SAH_BINS];
+    for item in items {
+        let bin = &mut bins[bin_of(item).min(SAH_BINS - 1)];
+        *bin = join(*bin, (item.0, 1));
     }
-    items.split_at_mut(middle).into()
+    let mut above = bins;
+    (1..SAH_BINS).rev().for_each(|bin| above[bin - 1] = join(above[bin - 1], above[bin]));
+    (1..SAH_BINS).for_each(|bin| bins[bin] = join(bins[bin - 1], bins[bin]));
+    let cuts = (1..SAH_BINS).filter(|&cut| bins[cut - 1].1 > 0 && above[cut].1 > 0);
+    best_by(cuts, |&cut| -(cost(bins[cut - 1]) + cost(above[cut]))).map(|(cut, _)| cut)
 }

@@ -245,7 +245,7 @@ impl DynamicTree {
             self.bvh.nodes.truncate(1);
             self.bvh.free.clear();
         }
-        self.bvh.build(index, &mut self.items, 0);
+        self.bvh.build(index, &mut self.items);
         self.items.clear();
         self.upkeep.resize(self.bvh.nodes.len(), Upkeep::default());
         self.adopt(index, self.upkeep[index].parent);

@@ -89,3 +89,13 @@ fn leaves_that_mix_keep_a_tree_that_is_nearly_as_good_as_a_new_one() {
         assert!(ratio < 1.5, "{ratio} in step {step}");
     }
 }
+
+#[test]
+fn a_tree_too_deep_for_the_stack_of_a_search_yields_every_leaf_once() {
+    let at = |leaf: usize| Aabb::from_point(Vec3A::X * (0..leaf).fold(1e-15, |x, _| 1.05 * x));
+    let (tree, mut found) = (Bvh4::new(1400, at), Vec::new());
+    assert!(3 * depth(&tree, 0) > Pending::new().capacity());
+    tree.search(&PointQuery::new(Vec3A::ZERO), &mut { f32::MAX }, |leaf, _| found.push(leaf));
+    found.sort_unstable();
+    assert!(found.into_iter().eq(0..1400));
+}

@@ -10,7 +10,7 @@ use glam::{Quat, Vec3A};
 use super::geometry::ConvexQuery;
 use super::probe::{Element, visit_elements};
 use crate::math::{Placement, Pose, SweptAabb, Twist, max, min};
-use crate::shape::Geometry;
+use crate::shape::{Geometry, SweptSolid};
 
 /// Each advancement step covers at least the time in which the surfaces can move by this fraction
 /// of [`SweptPair::size`].
@@ -134,31 +134,51 @@ impl SweptPair<'_> {
 
     /// Visits the pairs of elements that may touch, until `is_done` returns true.
     fn near_elements(&self, mut is_done: impl FnMut([&Element; 2]) -> bool) {
-        let ([first, second], reach) = (self.geometries, self.motions[1].max_extent);
-        let [start, end] = [0.0, 1.0].map(|time| self.placement_at(time));
-        let path = end.position - start.position;
-        let angular_motion = min(self.velocity_at(0.0).angular.length(), 2.0) * reach;
-        // A path with the acceleration a leaves its chord by at most a/8 in unit time.
-        let margin = angular_motion + self.max_acceleration() / 8.0;
+        let [first, second] = self.geometries;
+        let (start, end) = (self.placement_at(0.0), self.placement_at(1.0));
+        let (path, margin) = (end.position - start.position, self.max_departure());
         let tree_query = first.proximity_query(&start, path, margin);
         visit_elements(second, &tree_query, Vec3A::ZERO, &mut 0.0, |inner, outer_limit| {
-            let bounds = inner.solid.bounds(&(start * inner.frame)).grown(margin);
+            let placement = start * inner.frame;
+            let bounds = inner.solid.bounds(&placement).grown(margin);
             if !first.local_bounds().intersects(&bounds.swept(path)) {
                 return;
             }
-            visit_elements(
-                first,
-                &SweptAabb::new(bounds, path),
-                start.position,
-                &mut 1.0,
-                |outer, limit| {
-                    if is_done([outer, inner]) {
-                        // A negative limit ends a tree search.
-                        (*limit, *outer_limit) = (-1.0, -1.0);
-                    }
-                },
-            );
+            let visit = |outer: &Element, limit: &mut f32| {
+                if is_done([outer, inner]) {
+                    // A negative limit ends a tree search.
+                    (*limit, *outer_limit) = (-1.0, -1.0);
+                }
+            };
+            // Between two meshes a near miss counts too, so triangles are culled only by their boxes.
+            if inner.facet.is_some() {
+                visit_elements(
+                    first,
+                    &SweptAabb::new(bounds, path),
+                    start.position,
+                    &mut 1.0,
+                    visit,
+                );
+            } else {
+                let swept = SweptSolid::new(inner.solid, &placement, path, margin);
+                visit_elements(first, &swept, start.position, &mut 1.0, visit);
+            }
         });
+    }
+
+    /// An upper bound on how far the second part's surface gets from where it would be if it went
+    /// straight from its first position to its last, without turning, in the frame of the first.
+    fn max_departure(&self) -> f32 {
+        let ([a, b], turn) = (&self.motions, min(self.velocity_at(0.0).angular.length(), 2.0));
+        // A part far out on a long body turns about its own origin, which goes along an arc.
+        let (arm, rate) = (
+            b.start.position.distance(b.center),
+            a.shift.angular.length() + b.shift.angular.length(),
+        );
+        let about_origin =
+            turn * self.geometries[1].core_bounding_radius() + rate * rate * arm / 8.0;
+        // A path with the acceleration a leaves its chord by at most a/8 in unit time.
+        min(turn * b.max_extent, about_origin) + self.max_acceleration() / 8.0
     }
 
     /// Whether the gap between `outer`, of the first part, and `inner`, of the second, falls to its
@@ -188,5 +208,36 @@ impl SweptPair<'_> {
                 (min(time + max(clearance / closing, least_advance), 1.0), separation.normal);
         }
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shape::tests::{random_rotation, random_shape, random_vector, solid};
+
+    #[test]
+    fn a_part_of_a_long_body_keeps_within_its_departure() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for case in 0..2000 {
+            let solid = solid(&random_shape(&mut rng));
+            let motions = [rng.f32().powi(3), rng.f32()].map(|spin| {
+                let [center, arm, linear, angular] = [3.0, 10.0, 1.0, 0.5 * spin]
+                    .map(|it| Vec3A::from(random_vector(&mut rng)) * it);
+                let start = Pose::new(center + arm, random_rotation(&mut rng));
+                let max_extent = arm.length() + solid.core_bounding_radius();
+                Motion { start, center, shift: Twist::new(linear, angular), max_extent }
+            });
+            let corner = solid.core_support(random_vector(&mut rng).into());
+            let geometry = Geometry::Convex(solid);
+            let pair = SweptPair { geometries: [&geometry; 2], motions, size: 1.0 };
+            let [start, end] = [0.0, 1.0].map(|time| pair.placement_at(time));
+            for time in [0.25, 0.5, 1.0] {
+                let straight =
+                    start.transform_point(corner) + (end.position - start.position) * time;
+                let departure = pair.placement_at(time).transform_point(corner).distance(straight);
+                assert!(departure <= pair.max_departure() + 1e-4, "case {case}: {departure}");
+            }
+        }
     }
 }

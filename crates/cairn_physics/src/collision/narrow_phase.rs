@@ -17,7 +17,7 @@ use super::crowd;
 use super::geometry::{ContactPoints, ConvexQuery, reduce};
 use super::patches::{DeepestContact, PatchFinder};
 use super::seam::{Surroundings, faces_of_solid};
-use super::speculative::{PairMotion, Patch};
+use super::speculative::{ContactInstant, PairMotion, Patch};
 use super::{Attachments, BroadPhase, Manifold, Pair, PairKind, Pairs, Prediction, Proxy};
 use crate::collider::Collider;
 use crate::material::{Coefficients, ExtendedMaterial};
@@ -112,9 +112,9 @@ impl NarrowPhase {
         });
 
         for Block { changes, meshes, patches, .. } in &mut self.blocks[..count] {
-            let mut rest = &patches[..];
+            let mut rest = &mut patches[..];
             for (pair, count) in meshes.drain(..) {
-                let own = rest.split_off(..count).unwrap_or_default();
+                let own = rest.split_off_mut(..count).unwrap_or_default();
                 input.fill_mesh_manifolds(pairs, pair, own, &mut self.earlier, changes);
             }
             patches.clear();
@@ -302,30 +302,32 @@ impl NarrowPhaseInput<'_> {
         pair.hint = now.normal.into();
         pair.cache_poses(both);
 
-        let (mut patch, mut shift) = (
-            Patch { normal: now.normal, points: ContactPoints::new(), materials: [None; 2] },
-            Vec3A::ZERO,
-        );
-        if let Some(mut instant) = motion.find_instant(query, now, path, [&Placement::IDENTITY; 2])
-        {
+        let mut instant = ContactInstant::at_start(query, now, path);
+        let mut patch =
+            Patch { normal: now.normal, points: ContactPoints::new(), materials: [None; 2] };
+        let mut shift = Vec3A::ZERO;
+        if motion.advance(&mut instant, [&Placement::IDENTITY; 2]) {
             if let Some(time) = instant.rotating_toi {
                 instant = motion.instant_at(time, &instant);
             }
-            let mut points =
-                instant.query.contact_points(&instant.separation, motion.max_gap(&instant));
+            instant.query.add_contact_points(
+                &instant.separation,
+                motion.max_gap(&instant),
+                &mut patch.points,
+            );
             let viewpoint = instant.query.placement.position;
             if both[0].has_seams
                 && let Some(corrected) = self.surroundings().correct_for_seam(
                     &motion,
                     &Placement::IDENTITY,
                     &mut instant,
-                    &points,
+                    &patch.points,
                     |spot, near| faces_of_solid(first, viewpoint, spot, near),
                 )
             {
-                points = reduce(&corrected, instant.separation.normal, size);
+                patch.points = reduce(&corrected, instant.separation.normal, size);
             }
-            patch = Patch { normal: instant.separation.normal, points, ..patch };
+            patch.normal = instant.separation.normal;
             shift = match instant.rotating_toi {
                 Some(time) => motion.rewind_rotating(time, &mut patch),
                 None => {
@@ -346,24 +348,24 @@ impl NarrowPhaseInput<'_> {
             return;
         }
         pair.slack = reuse_distance(pair, &motion);
-        self.fill_manifold(pair, manifold, both, patch, shift, stale);
+        self.fill_manifold(pair, manifold, both, &mut patch, shift, stale);
     }
 
     /// Gives a manifold the points of `patch`, and chooses its kernel. `shift` is how far the
     /// second proxy moves before the two meet, besides closing the gap. The patch and the shift are
-    /// in the first proxy's frame. The materials are combined again if the pair is `stale` or had
-    /// no points.
+    /// in the first proxy's frame, and the patch is left with the manifold's arms as its points.
+    /// The materials are combined again if the pair is `stale` or had no points.
     #[inline]
     fn fill_manifold(
         &self,
         pair: &mut Pair,
         manifold: &mut Manifold,
         both @ [a, b]: [&Proxy; 2],
-        patch: Patch,
+        patch: &mut Patch,
         shift: Vec3A,
         stale: bool,
     ) {
-        let Patch { normal, mut points, materials } = patch;
+        let &mut Patch { normal, ref mut points, materials } = patch;
         let (turn, arm_of_first) = (a.rotation, a.pose_about(b.center).position);
         // The centre of a half-space may be far away, and matters only if it can turn. Otherwise
         // the point of its plane that is nearest to the second proxy stands in for the centre.
@@ -371,7 +373,7 @@ impl NarrowPhaseInput<'_> {
             a.is_unbounded() && a.kind != BodyKind::Dynamic && a.velocity.angular == Vec3A::ZERO;
         let centers = turn * shift + if is_slid { -arm_of_first } else { b.center - a.center };
         points.iter_mut().for_each(|point| point.position = turn * point.position + arm_of_first);
-        manifold.set_points(turn * normal, centers, &points);
+        manifold.set_points(turn * normal, centers, points);
         manifold.measure_speeds(both);
         // A turning platform or container takes the second proxy along, and the contact with it.
         if self.prediction.swept
@@ -411,7 +413,7 @@ impl NarrowPhaseInput<'_> {
         &self,
         pairs: &mut Pairs,
         head: Slot<Pair>,
-        patches: &[Patch],
+        patches: &mut [Patch],
         earlier: &mut Vec<(Manifold, MaterialIndices)>,
         changes: &mut Vec<(Slot<Pair>, PairChange)>,
     ) {
@@ -429,7 +431,7 @@ impl NarrowPhaseInput<'_> {
             let (pair, manifold) = (&mut pairs.pool[slot], &mut pairs.manifolds[slot.index()]);
             let kernel = pair.kernel.take();
             manifold.clear();
-            if let Some(patch) = patches.get(index) {
+            if let Some(patch) = patches.get_mut(index) {
                 let normal = both[0].rotation * patch.normal;
                 let alike = best_by(0..earlier.len(), |&i| {
                     let (manifold, materials) = &earlier[i];
@@ -441,7 +443,7 @@ impl NarrowPhaseInput<'_> {
                     // `w` holds the last step's normal impulse, which does not carry over.
                     manifold.state.resistance.w = 0.0;
                 }
-                self.fill_manifold(pair, manifold, both, patch.clone(), Vec3A::ZERO, true);
+                self.fill_manifold(pair, manifold, both, patch, Vec3A::ZERO, true);
             }
             if pair.kernel != kernel && !has_hook {
                 changes.push((slot, PairChange::KernelChanged));

@@ -222,7 +222,8 @@ impl Surroundings<'_> {
 /// measured along the new normal.
 fn corrected_points(instant: &ContactInstant, range: f32, before: &[ContactPoint]) -> Candidates {
     let (ContactInstant { query, separation, .. }, normal) = (instant, instant.separation.normal);
-    let mut points = query.candidates(separation, range);
+    let mut points = Candidates::new();
+    query.add_candidates(separation, range, &mut points);
     if points.is_empty() {
         let face = query.first.core_support(normal);
         let restated = before

@@ -70,7 +70,14 @@ pub(super) struct ContactInstant<'a> {
     pub rotating_toi: Option<f32>,
 }
 
-impl ContactInstant<'_> {
+impl<'a> ContactInstant<'a> {
+    /// The start of the step. `path` is the second solid's relative displacement over the step, in
+    /// the frame of the first solid.
+    #[inline(always)]
+    pub fn at_start(query: ConvexQuery<'a>, separation: Separation, path: Vec3A) -> Self {
+        Self { query, separation, shift: Vec3A::ZERO, remaining_path: path, rotating_toi: None }
+    }
+
     /// Whether the plane of `other` would cause a ghost collision: the rest of the path stays clear
     /// of the solids' own separating plane, but would run into the plane of `other`.
     pub fn is_ghost_plane(&self, other: &Separation) -> bool {
@@ -190,26 +197,11 @@ impl<'a> PairMotion<'a> {
         self.path.length() + self.angular_motion
     }
 
-    /// The instant at which to examine two solids whose separation is `now`, or `None` if they pass
-    /// each other by.
-    ///
-    /// `frames` places each solid in its proxy. `path` is the second solid's relative displacement
-    /// over the step, in the frame of the first solid.
-    #[inline]
-    pub fn find_instant<'q>(
-        &self,
-        query: ConvexQuery<'q>,
-        now: Separation,
-        path: Vec3A,
-        frames: [&Placement; 2],
-    ) -> Option<ContactInstant<'q>> {
-        let at_start = ContactInstant {
-            query,
-            separation: now,
-            shift: Vec3A::ZERO,
-            remaining_path: path,
-            rotating_toi: None,
-        };
+    /// Moves an `instant` from the start of the step to when its solids should be examined. Returns
+    /// false if they pass each other by. `frames` places each solid in its proxy.
+    #[inline(always)]
+    pub fn advance(&self, instant: &mut ContactInstant, frames: [&Placement; 2]) -> bool {
+        let (now, path) = (&instant.separation, instant.remaining_path);
         let (clearance, closing) = (now.gap - self.skin, -now.normal.dot(path));
         let (tolerance, max_unswept) =
             (SWEEP_TOLERANCE * self.size, MAX_UNSWEPT_MOTION * self.size);
@@ -218,14 +210,19 @@ impl<'a> PairMotion<'a> {
         let overshoot = if clearance > self.base_range { self.base_range } else { 0.0 };
         let may_touch = clearance < closing + overshoot
             || (clearance < closing + self.angular_motion && self.angular_motion > max_unswept);
-        if !self.prediction.swept
+        !self.prediction.swept
             || clearance <= tolerance
             || !may_touch
             || self.max_motion() <= max_unswept
-        {
-            return Some(at_start);
-        }
-        let duration = 1.0 + overshoot / max(closing, self.base_range);
+            || self.sweep(instant, 1.0 + overshoot / max(closing, self.base_range), frames)
+    }
+
+    /// As [`advance`](Self::advance), for a pair that is fast enough to be swept for this many
+    /// steps.
+    fn sweep(&self, instant: &mut ContactInstant, duration: f32, frames: [&Placement; 2]) -> bool {
+        let ContactInstant { query, separation: now, remaining_path: path, .. } = *instant;
+        let (tolerance, max_unswept) =
+            (SWEEP_TOLERANCE * self.size, MAX_UNSWEPT_MOTION * self.size);
         // A hit is `Ok` and a miss is `Err`. Each has a time, and the separation at that time.
         let impact = query.sweep(now, Sweep { path, duration, target: self.skin, tolerance });
         let spin_matters =
@@ -239,28 +236,23 @@ impl<'a> PairMotion<'a> {
             && !(a.is_mesh() && a.spin_speed > b.spin_speed && a.is_barrier_to(b));
         // The path skims if it misses by less than the envelope, a margin that covers a step's fall.
         let skims = impact.is_err_and(|(_, pass)| pass.gap - self.skin < self.prediction.envelope);
-        let rotating_toi = match follows_spin.then(|| self.advance_rotating(query, now, frames)) {
+        instant.rotating_toi = match follows_spin.then(|| self.advance_rotating(query, now, frames))
+        {
             // The path leaves gravity out, so a surface that the path skims may yet have to support
             // the solid.
-            Some(Advancement::Misses) if !skims => return None,
+            Some(Advancement::Misses) if !skims => return false,
             Some(Advancement::MeetsAt(time)) => Some(time),
             _ => None,
         };
-        let instant_after = |(time, separation): (f32, Separation)| {
-            let shift = path * time;
-            ContactInstant {
-                query: query.moved(shift),
-                separation,
-                shift,
-                remaining_path: path - shift,
-                rotating_toi,
-            }
+        let (time, separation) = match impact {
+            Ok(impact) => impact,
+            Err(pass) if skims && instant.rotating_toi.is_none() => pass,
+            Err(_) => return spin_matters,
         };
-        match impact {
-            Ok(impact) => Some(instant_after(impact)),
-            Err(pass) if skims && rotating_toi.is_none() => Some(instant_after(pass)),
-            Err(_) => spin_matters.then_some(ContactInstant { rotating_toi, ..at_start }),
-        }
+        (instant.separation, instant.shift) = (separation, path * time);
+        instant.query.placement.position += instant.shift;
+        instant.remaining_path -= instant.shift;
+        true
     }
 
     /// Finds when two rotating solids touch, by conservative advancement.
@@ -319,7 +311,7 @@ impl<'a> PairMotion<'a> {
     /// of mass starts.
     fn poses_at(&self, time: f32) -> [Pose; 2] {
         let (seconds, origin) = (time * self.prediction.dt, self.proxies[1].center);
-        self.proxies.map(|proxy| proxy.pose_after(seconds, origin))
+        [self.proxies[0].pose_after(seconds, origin), self.proxies[1].pose_after(seconds, origin)]
     }
 
     /// The instant at which two convex proxies have moved and rotated for the fraction `time` of

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use glam::Vec3A;
 
 use super::geometry::ConvexQuery;
-use super::speculative::PairMotion;
+use super::speculative::{ContactInstant, PairMotion};
 use super::{Prediction, Proxy};
 use crate::math::{Placement, Twist, WorldPoint};
 use crate::shape::tests::{random_rotation, random_shape, random_vector, solid};
@@ -78,14 +78,15 @@ fn solids_that_meet_within_a_step_are_paired_and_get_a_contact() {
         let (a, b) = (random_proxy(&mut rng, Vec3A::ZERO), random_proxy(&mut rng, offset));
         let (motion, query) = (PairMotion::new([&a, &b], PREDICTION), query_at([&a, &b], 0.0));
         let now = query.separation(Vec3A::ZERO);
-        let instant = motion.find_instant(query, now, motion.path, [&Placement::IDENTITY; 2]);
+        let mut instant = ContactInstant::at_start(query, now, motion.path);
+        let may_meet = motion.advance(&mut instant, [&Placement::IDENTITY; 2]);
         let gap_at =
             |sample: u8| query_at([&a, &b], f32::from(sample) / 16.0).separation(Vec3A::ZERO).gap;
         if now.gap > 0.0 && (1..=16).any(|sample| gap_at(sample) < -0.01 * motion.size) {
-            assert!(a.may_touch(&b) && instant.is_some(), "case {case}");
+            assert!(a.may_touch(&b) && may_meet, "case {case}");
             met += 1;
         }
-        passed += usize::from(instant.is_none());
+        passed += usize::from(!may_meet);
     }
     assert!(met > 100 && passed > 100, "{met} met, and {passed} were seen to pass");
 }

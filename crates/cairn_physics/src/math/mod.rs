@@ -16,7 +16,9 @@ pub(crate) use placement::Placement;
 pub(crate) use portable::MinMax;
 pub use portable::Norm;
 pub use pose::Pose;
-pub(crate) use tree_query::{Aabb4, MovableQuery, PointQuery, SupportQuery, SweptAabb, TreeQuery};
+pub(crate) use tree_query::{
+    Aabb4, MovableQuery, PointQuery, RayQuery, SupportQuery, SweptAabb, TreeQuery, Triangle4,
+};
 pub(crate) use twist::{
     MAX_HALF_ANGLE_SQUARED, TANGENT_SERIES, Twist, large_rotation_by, rotation_by,
 };

@@ -2,9 +2,11 @@
 //! cost, and the search skips the boxes that cost more than its limit. This file has the queries,
 //! and the trees have the searches.
 
-use glam::{Vec3A, Vec4};
+use std::hint::select_unpredictable;
 
-use super::{Aabb, MinMax, max};
+use glam::{BVec4A, Vec3A, Vec4};
+
+use super::{Aabb, MinMax, Vec3x4, max};
 
 /// Four bounding boxes, stored axis by axis so that one vector operation tests all four.
 #[derive(Clone, Copy, Debug)]
@@ -36,11 +38,57 @@ impl Aabb4 {
         }
     }
 
+    /// Each box with every side moved out by its own margin.
+    #[inline(always)]
+    pub fn grown(&self, margins: Vec4) -> Self {
+        let Self { min, max } = self;
+        Self {
+            min: [min[0] - margins, min[1] - margins, min[2] - margins],
+            max: [max[0] + margins, max[1] + margins, max[2] + margins],
+        }
+    }
+
+    /// Whether each box overlaps `other`.
+    #[inline(always)]
+    pub fn overlap(&self, other: &Aabb) -> BVec4A {
+        let meets = |axis: usize| {
+            self.min[axis].cmple(Vec4::splat(other.max[axis]))
+                & self.max[axis].cmpge(Vec4::splat(other.min[axis]))
+        };
+        meets(0) & meets(1) & meets(2)
+    }
+
     /// The box around all four.
     #[inline]
     pub fn total(&self) -> Aabb {
-        let [min, max] = [self.min.map(MinMax::least), self.max.map(MinMax::greatest)];
-        Aabb { min: min.into(), max: max.into() }
+        let Self { min, max } = self;
+        Aabb {
+            min: Vec3A::new(min[0].least(), min[1].least(), min[2].least()),
+            max: Vec3A::new(max[0].greatest(), max[1].greatest(), max[2].greatest()),
+        }
+    }
+}
+
+/// The corners of four triangles, with one triangle in each lane.
+#[derive(Clone, Copy)]
+pub(crate) struct Triangle4(pub [Vec3x4; 3]);
+
+impl Triangle4 {
+    #[inline(always)]
+    pub fn new([a, b, c, d]: [[Vec3A; 3]; 4]) -> Self {
+        let corner = |i: usize| Vec3x4::new([a[i], b[i], c[i], d[i]]);
+        Self([corner(0), corner(1), corner(2)])
+    }
+
+    #[inline(always)]
+    pub fn bounds(&self) -> Aabb4 {
+        let [a, b, c] = self.0;
+        let least = |a: Vec4, b, c| a.at_most(b).at_most(c);
+        let greatest = |a: Vec4, b, c| a.at_least(b).at_least(c);
+        Aabb4 {
+            min: [least(a.x, b.x, c.x), least(a.y, b.y, c.y), least(a.z, b.z, c.z)],
+            max: [greatest(a.x, b.x, c.x), greatest(a.y, b.y, c.y), greatest(a.z, b.z, c.z)],
+        }
     }
 }
 
@@ -51,6 +99,13 @@ pub(crate) trait TreeQuery {
 
     /// The [`cost`](Self::cost) of four boxes at once.
     fn costs(&self, boxes: &Aabb4) -> Vec4;
+
+    /// A lower bound on the cost of each of four triangles. A bound that is above `limit` need not
+    /// be improved.
+    #[inline(always)]
+    fn triangle_costs(&self, triangles: &Triangle4, _limit: f32) -> Vec4 {
+        self.costs(&triangles.bounds())
+    }
 }
 
 /// A query that can be restated for a tree with another origin.
@@ -127,18 +182,70 @@ impl TreeQuery for SweptAabb {
         if enter <= leave.least() { enter } else { f32::INFINITY }
     }
 
-    #[inline]
+    #[inline(always)]
     fn costs(&self, boxes: &Aabb4) -> Vec4 {
-        let (mut enter, mut leave) = (Vec4::ZERO, Vec4::INFINITY);
-        for axis in 0..3 {
+        let slab = |axis: usize| {
             let (inverse_path, low, high) =
-                (self.inverse_path[axis], boxes.min[axis], boxes.max[axis]);
-            let (near, far) = if inverse_path > 0.0 { (low, high) } else { (high, low) };
-            enter = enter.at_least((near - self.front[axis]) * inverse_path);
-            leave = leave.at_most((far - self.back[axis]) * inverse_path);
-        }
-        let enter = enter * (1.0 - ROUNDING_MARGIN);
-        Vec4::select(enter.cmple(leave), enter, Vec4::INFINITY)
+                (self.inverse_path[axis], &boxes.min[axis], &boxes.max[axis]);
+            let (near, far) = select_unpredictable(inverse_path > 0.0, (low, high), (high, low));
+            let early = inverse_path * (1.0 - ROUNDING_MARGIN);
+            ((near - self.front[axis]) * early, (far - self.back[axis]) * inverse_path)
+        };
+        let (x, y, z) = (slab(0), slab(1), slab(2));
+        let enter = x.0.at_least(y.0).at_least(z.0.at_least(Vec4::ZERO));
+        let meets = enter.cmple(x.1.at_most(y.1).at_most(z.1));
+        enter.at_least(Vec4::select(meets, Vec4::ZERO, Vec4::INFINITY))
+    }
+}
+
+/// A ray with a unit direction. The cost of a box or a triangle is the distance to its box.
+pub(crate) struct RayQuery {
+    slabs: SweptAabb,
+    origin: Vec3A,
+    /// Two unit vectors that are perpendicular to the ray and to each other.
+    across: (Vec3A, Vec3A),
+}
+
+/// The most that rounding moves a point across a ray, as a fraction of its distance.
+const PROJECTION_ERROR: f32 = 4e-6;
+
+impl RayQuery {
+    #[inline]
+    pub fn new(origin: Vec3A, direction: Vec3A) -> Self {
+        let slabs = SweptAabb::new(Aabb::from_point(origin), direction);
+        Self { slabs, origin, across: direction.any_orthonormal_pair() }
+    }
+}
+
+impl TreeQuery for RayQuery {
+    #[inline]
+    fn cost(&self, bounds: &Aabb) -> f32 {
+        self.slabs.cost(bounds)
+    }
+
+    #[inline(always)]
+    fn costs(&self, boxes: &Aabb4) -> Vec4 {
+        self.slabs.costs(boxes)
+    }
+
+    /// Seen along itself the ray is a point, and it misses a triangle if it is clearly to the left
+    /// of one side and to the right of another.
+    #[inline(always)]
+    fn triangle_costs(&self, triangles: &Triangle4, _: f32) -> Vec4 {
+        let (origin, [a, b, c]) = (Vec3x4::splat(self.origin), triangles.0);
+        let (a, b, c) = (a - origin, b - origin, c - origin);
+        let error =
+            (a.taxicab_length() + b.taxicab_length() + c.taxicab_length()) * PROJECTION_ERROR;
+        let (u, v) = (Vec3x4::splat(self.across.0), Vec3x4::splat(self.across.1));
+        let (x, y) = (
+            Vec3x4 { x: a.dot(u), y: b.dot(u), z: c.dot(u) },
+            Vec3x4 { x: a.dot(v), y: b.dot(v), z: c.dot(v) },
+        );
+        let (areas, tolerance) =
+            (x.cross(y), error * (x.taxicab_length() + y.taxicab_length() + error));
+        let misses = areas.x.at_least(areas.y).at_least(areas.z).cmpgt(tolerance)
+            & areas.x.at_most(areas.y).at_most(areas.z).cmplt(-tolerance);
+        Vec4::select(misses, Vec4::INFINITY, self.costs(&triangles.bounds()))
     }
 }
 
@@ -172,8 +279,7 @@ impl TreeQuery for PointQuery {
                 .at_least(self.0.min[axis] - boxes.max[axis])
                 .at_least(Vec4::ZERO)
         };
-        let [x, y, z] = [0, 1, 2].map(outside);
-        (x * x + y * y + z * z).map(f32::sqrt)
+        Vec3x4 { x: outside(0), y: outside(1), z: outside(2) }.length()
     }
 }
 

@@ -1,9 +1,9 @@
 //! Four vectors side by side, so that a search through a solid's vertices, faces or edges tests
 //! four at a time.
 
-use std::ops::Sub;
+use std::ops::{Add, Mul, Sub};
 
-use glam::{Vec3A, Vec4};
+use glam::{Mat3A, Vec3A, Vec4};
 
 use super::MinMax;
 
@@ -32,8 +32,61 @@ impl Vec3x4 {
     }
 
     #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Vec3A {
+        Vec3A::new(self.x.as_ref()[lane], self.y.as_ref()[lane], self.z.as_ref()[lane])
+    }
+
+    #[inline(always)]
     pub fn dot(&self, other: Self) -> Vec4 {
         self.x * other.x + self.y * other.y + self.z * other.z
+    }
+
+    #[inline(always)]
+    pub fn cross(&self, other: Self) -> Self {
+        Self {
+            x: self.y * other.z - self.z * other.y,
+            y: self.z * other.x - self.x * other.z,
+            z: self.x * other.y - self.y * other.x,
+        }
+    }
+
+    #[inline(always)]
+    pub fn length(&self) -> Vec4 {
+        self.dot(*self).map(f32::sqrt)
+    }
+
+    /// The sum of the magnitudes of each vector's components, which is at least its length.
+    #[inline(always)]
+    pub fn taxicab_length(&self) -> Vec4 {
+        self.x.abs() + self.y.abs() + self.z.abs()
+    }
+
+    /// The components of each vector along the columns of `axes`.
+    #[inline(always)]
+    pub fn along(&self, axes: &Mat3A) -> Self {
+        Self {
+            x: self.dot(Self::splat(axes.x_axis)),
+            y: self.dot(Self::splat(axes.y_axis)),
+            z: self.dot(Self::splat(axes.z_axis)),
+        }
+    }
+}
+
+impl Mul<Vec4> for Vec3x4 {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, scale: Vec4) -> Self {
+        Self { x: self.x * scale, y: self.y * scale, z: self.z * scale }
+    }
+}
+
+impl Add for Vec3x4 {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { x: self.x + other.x, y: self.y + other.y, z: self.z + other.z }
     }
 }
 

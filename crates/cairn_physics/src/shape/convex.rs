@@ -7,7 +7,7 @@ use glam::{Vec2, Vec3A, Vec4};
 use super::hull::Hull;
 use super::{Cuboid, Plane, Polyhedron, Triangle};
 use crate::limits::MAX_LENGTH;
-use crate::math::{Aabb, MinMax, Placement};
+use crate::math::{Aabb, MinMax, Placement, Vec3x4};
 
 /// A convex solid in its own frame, around the origin. One with an axis stands along Y, and a cone
 /// has its tip at +Y. A capsule's `half_length` leaves out its caps.
@@ -66,6 +66,28 @@ impl Convex {
             Self::Cuboid(ref cuboid) => cuboid.support(direction),
             Self::Hull(ref hull) => hull.support(direction),
             Self::Triangle(ref triangle) => triangle.support(direction),
+        }
+    }
+
+    /// For each of four directions, its dot product with the [`core_support`](Self::core_support).
+    #[inline(always)]
+    pub fn core_reach(&self, directions: &Vec3x4) -> Vec4 {
+        let Vec3x4 { x, y, z } = *directions;
+        let across = || (x * x + z * z).map(f32::sqrt);
+        let farthest = |points: &[Vec3A]| {
+            let reaches = points.iter().map(|&point| directions.dot(Vec3x4::splat(point)));
+            reaches.fold(Vec4::NEG_INFINITY, MinMax::at_least)
+        };
+        match *self {
+            Self::Sphere { .. } | Self::HalfSpace => Vec4::ZERO,
+            Self::Capsule { half_length, .. } => y.abs() * half_length,
+            Self::Cylinder { radius, half_height } => across() * radius + y.abs() * half_height,
+            Self::Cone { radius, half_height } => {
+                (across() * radius - y * half_height).at_least(y * half_height)
+            }
+            Self::Cuboid(Cuboid { half }) => x.abs() * half.x + y.abs() * half.y + z.abs() * half.z,
+            Self::Hull(ref hull) => farthest(&hull.vertices),
+            Self::Triangle(ref triangle) => farthest(&triangle.corners()),
         }
     }
 

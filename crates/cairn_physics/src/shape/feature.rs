@@ -60,20 +60,23 @@ impl Convex {
     #[inline]
     pub fn support_feature(&self, direction: Vec3A, feature: &mut Feature) {
         let Feature { points, normal, uneven_points } = feature;
+        // For a few points, pushing is much faster than `SmallVec::extend`.
+        let mut add = |point| points.push(point);
         match *self {
             Self::HalfSpace => *normal = Vec3A::Y,
-            Self::Sphere { radius } => points.push(direction * radius),
+            Self::Sphere { radius } => add(direction * radius),
             Self::Capsule { radius, half_length } => {
-                points
-                    .extend([-half_length, half_length].map(|y| direction * radius + Vec3A::Y * y));
+                add(direction * radius - Vec3A::Y * half_length);
+                add(direction * radius + Vec3A::Y * half_length);
             }
             Self::Cylinder { radius, half_height } => {
                 if direction.y.abs() > std::f32::consts::FRAC_1_SQRT_2 {
                     *normal = Vec3A::Y * direction.y.signum();
-                    points.extend(cap(radius, half_height, direction));
+                    cap(radius, half_height, direction).for_each(add);
                 } else {
                     let side = radial(direction) * radius;
-                    points.extend([-half_height, half_height].map(|y| side.with_y(y)));
+                    add(side.with_y(-half_height));
+                    add(side.with_y(half_height));
                 }
             }
             Self::Cone { radius, half_height } => {
@@ -81,10 +84,10 @@ impl Convex {
                 let flank = (outward * (2.0 * half_height)).with_y(radius).unit();
                 if -direction.y > flank.dot(direction) {
                     *normal = Vec3A::NEG_Y;
-                    points.extend(cap(radius, half_height, direction));
+                    cap(radius, half_height, direction).for_each(add);
                 } else {
-                    points
-                        .extend([(outward * radius).with_y(-half_height), Vec3A::Y * half_height]);
+                    add((outward * radius).with_y(-half_height));
+                    add(Vec3A::Y * half_height);
                 }
             }
             Self::Cuboid(Cuboid { half }) => {
@@ -92,19 +95,17 @@ impl Convex {
                 let sign = 1f32.copysign(direction[axis]);
                 let (u, v) = (Vec3A::AXES[(axis + 1) % 3] * sign, Vec3A::AXES[(axis + 2) % 3]);
                 *normal = Vec3A::AXES[axis] * sign;
-                points.extend_from_slice(
-                    &SQUARE_CORNERS.map(|[a, b]| (*normal + u * a + v * b) * half),
-                );
+                SQUARE_CORNERS.iter().for_each(|&[a, b]| add((*normal + u * a + v * b) * half));
             }
             Self::Triangle(ref triangle) => {
                 let [a, b, c] = triangle.corners();
                 if direction.y.abs() >= MIN_TRIANGLE_FACE_COSINE {
                     *normal = Vec3A::Y * direction.y.signum();
-                    points.extend(if direction.y > 0.0 { [a, b, c] } else { [a, c, b] });
+                    if direction.y > 0.0 { [a, b, c] } else { [a, c, b] }.into_iter().for_each(add);
                 } else {
                     let sides =
                         best_by(triangle.sides(), |[start, end]| (start + end).dot(direction));
-                    points.extend(sides.into_iter().flat_map(|(side, _)| side));
+                    sides.into_iter().flat_map(|(side, _)| side).for_each(add);
                 }
             }
             Self::Hull(ref hull) => {
@@ -120,7 +121,10 @@ impl Convex {
                 let face = index_of_highest(hull.plane_groups.iter().map(alignments));
                 *normal = hull.planes[face].normal;
                 let side = hull.side(face);
-                points.extend_from_slice(side.map_or(hull.outline(face), |[outline, _]| outline));
+                side.map_or(hull.outline(face), |[outline, _]| outline)
+                    .iter()
+                    .copied()
+                    .for_each(add);
                 if let Some([_, inside]) = side {
                     uneven_points.push(vertex);
                     uneven_points.extend(inside.iter().copied().filter(|&it| it != vertex));

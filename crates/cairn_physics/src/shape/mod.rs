@@ -21,6 +21,7 @@ mod silhouette;
 #[cfg(feature = "serialize")]
 mod stored;
 mod stretch;
+mod swept;
 mod triangle;
 mod voxels;
 
@@ -36,6 +37,7 @@ pub use mass::MassProperties;
 pub(crate) use mesh::{Facet, Heightfield, LocalTriangle, Mesh};
 pub(crate) use polyhedron::{Cuboid, Edge, Edge4, Plane, Plane4, Polyhedron};
 pub(crate) use silhouette::box_area;
+pub(crate) use swept::SweptSolid;
 pub(crate) use triangle::Triangle;
 
 use crate::error::{Error, check_range, check_vector};

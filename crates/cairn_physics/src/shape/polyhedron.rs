@@ -83,6 +83,29 @@ impl Edge4 {
         let blend = (higher * higher.abs()).cmpgt(self.half_cosines_squared * (height * height));
         (higher.cmpgt(Vec4::splat(height)) | blend).bitmask()
     }
+
+    /// Four bits for each side of a triangle, with one set for each edge that has a normal which
+    /// is perpendicular to that side, and along which the triangle lies more than `height` above
+    /// the edge. Side i starts at corner i.
+    #[inline(always)]
+    pub fn clear_sides(&self, [a, b, c]: [Vec3A; 3], height: f32) -> u32 {
+        let heights = |corner| {
+            let offsets = Vec3x4::splat(corner) - self.ends;
+            [self.normals[0].dot(offsets), self.normals[1].dot(offsets)]
+        };
+        let is_clear = |start: [Vec4; 2], end: [Vec4; 2], apex: [Vec4; 2]| {
+            // If the side rises along one face's normal and falls along the other's, the blend
+            // u·n₀ + v·n₁ is perpendicular to it.
+            let rises = [end[0] - start[0], end[1] - start[1]];
+            let (u, v) = (rises[1].abs(), rises[0].abs());
+            let least = (u * start[0] + v * start[1]).at_most(u * apex[0] + v * apex[1]);
+            let length_squared = (u - v) * (u - v) + u * v * 4.0 * self.half_cosines_squared;
+            let is_above = (least * least.abs()).cmpgt(length_squared * (height * height.abs()));
+            ((rises[0] * rises[1]).cmplt(Vec4::ZERO) & is_above).bitmask()
+        };
+        let (a, b, c) = (heights(a), heights(b), heights(c));
+        is_clear(a, b, c) | is_clear(b, c, a) << 4 | is_clear(c, a, b) << 8
+    }
 }
 
 /// What the separating-axis test needs of a solid with flat faces. The last group of four planes or

@@ -261,3 +261,58 @@ fn a_serialized_shape_with_any_bit_flipped_or_cut_short_is_refused() {
         }
     }
 }
+
+/// One rough square of ground, `side` metres wide, as a heightfield and as an indexed mesh.
+fn rough_ground(rng: &mut Rng, side: f32) -> [Arc<Mesh>; 2] {
+    let mesh = |shape: Result<Shape, Error>| match shape.unwrap().parts() {
+        [Part { geometry: Geometry::Mesh(mesh), .. }] => mesh.clone(),
+        _ => unreachable!("the shape is one mesh"),
+    };
+    let (rows, columns) = (rng.usize(3..20), rng.usize(3..20));
+    let heights = Vec::from_iter((0..rows).map(|_| (0..columns).map(|_| rng.f32()).collect()));
+    let field = mesh(Shape::heightfield(&heights, Vec3::new(1.0, 0.01, 1.0) * side));
+    let vertices = Vec::from_iter(field.vertices().into_iter().map(Vec3::from));
+    let triangles = Vec::from_iter(field.triangles().map(|(_, triangle)| triangle));
+    [mesh(Shape::trimesh(&vertices, &triangles)), field]
+}
+
+#[test]
+fn a_search_of_a_mesh_visits_each_triangle_in_a_box_once() {
+    let mut rng = Rng::with_seed(11);
+    for mesh in (0..100).flat_map(|_| rough_ground(&mut rng.fork(), 2.0)).collect::<Vec<_>>() {
+        let bounds = Aabb::from_point(random_vector(&mut rng).into()).grown(2.0 * rng.f32());
+        let (query, mut found) = (crate::math::SweptAabb::stationary(bounds), [vec![], vec![]]);
+        mesh.search(&query, &mut 0.0, |facet, _| found[0].push(facet.source_index()));
+        mesh.visit_within(&query, 0.0, |facet| found[1].push(facet.source_index()));
+        let inside = mesh
+            .sample(usize::MAX)
+            .filter(|it| Aabb::from_points(it.corners()).intersects(&bounds));
+        let expected = Vec::from_iter(inside.map(|facet| facet.source_index()));
+        for mut found in found {
+            found.sort_unstable();
+            assert_eq!(found, expected);
+        }
+    }
+}
+
+#[test]
+fn no_ray_passes_between_the_triangles_of_a_mesh() {
+    let mut rng = Rng::with_seed(12);
+    for side in [0.01, 1.0, 3000.0].repeat(5) {
+        for mesh in rough_ground(&mut rng, side) {
+            for facet in mesh.sample(usize::MAX) {
+                // The ray is aimed at a corner or a side, from near or from very far.
+                let [a, b, _] = facet.corners();
+                let target = if rng.bool() { a } else { a.lerp(b, rng.f32()) };
+                if target.x.abs().max(target.z.abs()) > 0.49 * side {
+                    continue;
+                }
+                let tilt = random_vector(&mut rng).with_y(0.0) * [0.0, 1.0][rng.usize(..2)];
+                let direction = Vec3A::from((tilt - Vec3::Y).normalize());
+                let distance = side * [0.1, 1000.0][rng.usize(..2)];
+                let hit = mesh.cast_ray(target - direction * distance, direction, f32::MAX);
+                assert!(hit.is_some_and(|hit| (hit.1 / distance - 1.0).abs() < 1e-4), "{target}");
+            }
+        }
+    }
+}

@@ -1,10 +1,10 @@
 //! A single triangle as a convex solid with no thickness, so that the convex collision routines can
 //! take a mesh one triangle at a time.
 
-use glam::{Vec2, Vec3A};
+use glam::{Vec2, Vec3A, Vec4, Vec4Swizzles};
 
 use super::{Edge, Edge4, Plane, Plane4, Polyhedron};
-use crate::math::best_by;
+use crate::math::{Vec3x4, best_by};
 
 /// A triangle in the plane y = 0, around the origin and anticlockwise about +Y.
 ///
@@ -18,7 +18,8 @@ pub(crate) struct Triangle {
 impl Triangle {
     #[inline]
     pub fn corners(&self) -> [Vec3A; 3] {
-        self.corners_xz.map(|corner| Vec3A::new(corner.x, 0.0, corner.y))
+        let [a, b, c] = self.corners_xz;
+        [Vec3A::new(a.x, 0.0, a.y), Vec3A::new(b.x, 0.0, b.y), Vec3A::new(c.x, 0.0, c.y)]
     }
 
     #[inline]
@@ -30,11 +31,19 @@ impl Triangle {
     /// Whether `point`, projected along Y, falls within `tolerance` of the triangle.
     #[inline]
     pub fn contains_projected(&self, point: Vec3A, tolerance: f32) -> bool {
-        self.sides().into_iter().all(|[start, end]| {
-            let outward = (end - start).cross(Vec3A::Y);
-            let beyond = (point - start).dot(outward);
-            beyond <= 0.0 || beyond * beyond <= tolerance * tolerance * outward.length_squared()
-        })
+        let (starts, spans) = self.sides_in_lanes();
+        let beyond = (starts.x - point.x) * spans.z - (starts.z - point.z) * spans.x;
+        let allowed = (spans.x * spans.x + spans.z * spans.z) * (tolerance * tolerance);
+        (beyond * beyond.abs()).cmple(allowed).all()
+    }
+
+    /// The start of each side, and the vector to its end. The last lane repeats the first.
+    #[inline(always)]
+    pub fn sides_in_lanes(&self) -> (Vec3x4, Vec3x4) {
+        let [a, b, c] = self.corners_xz;
+        let (x, z) = (Vec4::new(a.x, b.x, c.x, a.x), Vec4::new(a.y, b.y, c.y, a.y));
+        let y = Vec4::ZERO;
+        (Vec3x4 { x, y, z }, Vec3x4 { x: x.yzxy() - x, y, z: z.yzxy() - z })
     }
 
     /// Whether `point`, projected along Y, comes within `tolerance` of the triangle at any time

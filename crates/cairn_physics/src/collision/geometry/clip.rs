@@ -5,10 +5,13 @@
 //! is *uneven* if it is only nearly flat. Points are in the first solid's frame, and results lie on
 //! the second solid.
 
+use std::mem::{replace, swap};
+
 use glam::Vec3A;
 use smallvec::SmallVec;
 
 use super::{ContactPoint, ConvexQuery, Separation};
+use crate::math::max;
 use crate::shape::{Feature, Polygon};
 
 /// Contact points before they are reduced to four.
@@ -26,12 +29,14 @@ const MAX_SEGMENT_OFFSET: f32 = 0.05;
 /// greater by more than this.
 const REFERENCE_TIE_MARGIN: f32 = 1e-4;
 
-/// The points at which the solids' support features overlap, with a gap of at most `range`.
+/// Fills the empty `candidates` with the points at which the solids' support features overlap, with
+/// a gap of at most `range`.
 pub(super) fn facing_points(
     query: &ConvexQuery,
     separation: &Separation,
     range: f32,
-) -> Candidates {
+    candidates: &mut Candidates,
+) {
     let Separation { normal, gap, witness } = *separation;
     let (mut first, mut second) = (Feature::default(), Feature::default());
     query.first.support_feature(normal, &mut first);
@@ -39,13 +44,10 @@ pub(super) fn facing_points(
         .second
         .support_feature(query.placement.rotation.mul_transpose_vec3a(-normal), &mut second);
     second.normal = query.placement.rotation * second.normal;
-    second
-        .points
-        .iter_mut()
-        .chain(&mut second.uneven_points)
-        .for_each(|point| *point = query.placement.transform_point(*point));
+    let place = |point: &mut Vec3A| *point = query.placement.transform_point(*point);
+    second.points.iter_mut().for_each(place);
+    second.uneven_points.iter_mut().for_each(place);
 
-    let mut candidates = Candidates::new();
     let mut add = |position, gap| {
         if gap <= range {
             candidates.push(ContactPoint { position, gap });
@@ -54,24 +56,23 @@ pub(super) fn facing_points(
     let (facing1, facing2) = (first.normal.dot(normal), -second.normal.dot(normal));
     if facing1 >= MIN_REFERENCE_COSINE && facing1 + REFERENCE_TIE_MARGIN >= facing2 {
         let anchor = first.anchor();
-        clip_feature(&mut second, &first.points, normal);
-        for &point in &second.points {
-            add(point, (point - anchor).dot(first.normal) / facing1);
-        }
+        clip_feature(&mut second, &first.points, normal, |point| {
+            add(point, (point - anchor).dot(first.normal) / facing1)
+        });
     } else if facing2 >= MIN_REFERENCE_COSINE {
         let anchor = second.anchor();
-        clip_feature(&mut first, &second.points, -normal);
-        for &point in &first.points {
+        clip_feature(&mut first, &second.points, -normal, |point| {
             let gap = (point - anchor).dot(second.normal) / facing2;
             add(point + normal * gap, gap);
-        }
+        });
     } else if let [start, end] = first.points[..]
         && second.points.len() == 2
     {
         let along = end - start;
-        clip(&mut second.points, start, -along);
-        clip(&mut second.points, end, along);
-        for &point in &second.points {
+        let (mut segment, mut spare) = (&mut second.points, &mut Polygon::new());
+        clip(&mut segment, &mut spare, start, -along);
+        clip(&mut segment, &mut spare, end, along);
+        for &point in &*segment {
             let span = (point - start).reject_from(along);
             if span.reject_from_normalized(normal).length() < MAX_SEGMENT_OFFSET * query.size {
                 add(point, span.dot(normal));
@@ -86,53 +87,60 @@ pub(super) fn facing_points(
     {
         candidates.push(ContactPoint { position, gap });
     }
-    candidates
 }
 
-/// Replaces a feature's points with the part of it that lies over `outline`, together with the
-/// inner points of an uneven face that lie there.
-#[inline]
-fn clip_feature(feature: &mut Feature, outline: &[Vec3A], axis: Vec3A) {
-    clip_to_prism(&mut feature.points, outline, axis);
+/// Visits the corners of the part of a feature that lies over `outline`, and then the inner points
+/// of an uneven face that lie there. The outline runs anticlockwise about `axis`.
+#[inline(always)]
+fn clip_feature(
+    feature: &mut Feature,
+    outline: &[Vec3A],
+    axis: Vec3A,
+    mut visit: impl FnMut(Vec3A),
+) {
+    let sides = || {
+        let mut previous = outline.last().copied().unwrap_or_default();
+        outline
+            .iter()
+            .map(move |&corner| (corner, (corner - replace(&mut previous, corner)).cross(axis)))
+    };
+    let (mut subject, mut spare) = (&mut feature.points, &mut Polygon::new());
+    sides().for_each(|(corner, outward)| clip(&mut subject, &mut spare, corner, outward));
+    subject.iter().for_each(|&point| visit(point));
     for &point in &feature.uneven_points {
-        let mut alone = Polygon::from_slice(&[point]);
-        clip_to_prism(&mut alone, outline, axis);
-        feature.points.extend(alone);
-    }
-}
-
-/// Keeps the part of `subject` that lies within `outline` as seen along `axis`. The outline runs
-/// anticlockwise about `axis`.
-#[inline]
-fn clip_to_prism(subject: &mut Polygon, outline: &[Vec3A], axis: Vec3A) {
-    let Some(mut previous) = outline.last().copied() else { return };
-    for &corner in outline {
-        clip(subject, corner, (corner - previous).cross(axis));
-        previous = corner;
+        if sides().all(|(corner, outward)| (point - corner).dot(outward) <= 0.0) {
+            visit(point);
+        }
     }
 }
 
 /// Cuts away the part of a polygon or segment that lies beyond a plane (Sutherland and Hodgman).
-#[inline]
-fn clip(subject: &mut Polygon, origin: Vec3A, outward: Vec3A) {
+/// The result is written to `spare`, which then changes places with `subject`.
+#[inline(always)]
+fn clip<'a>(
+    subject: &mut &'a mut Polygon,
+    spare: &mut &'a mut Polygon,
+    origin: Vec3A,
+    outward: Vec3A,
+) {
     let height = |point: Vec3A| (point - origin).dot(outward);
-    if subject.iter().all(|&point| height(point) <= 0.0) {
+    let highest = subject.iter().fold(0.0, |highest, &point| max(height(point), highest));
+    if highest <= 0.0 {
         return;
     }
+    spare.clear();
     let count = subject.len();
     let (mut previous, mut previous_height) = (subject[count - 1], height(subject[count - 1]));
-    for i in 0..count {
-        let (point, point_height) = (subject[i], height(subject[i]));
+    for (i, &point) in subject.iter().enumerate() {
+        let point_height = height(point);
         // The loop passes along a segment in both directions, and must cut it only once.
         if (previous_height > 0.0) != (point_height > 0.0) && (count > 2 || i == 1) {
-            subject.push(previous.lerp(point, previous_height / (previous_height - point_height)));
+            spare.push(previous.lerp(point, previous_height / (previous_height - point_height)));
         }
         if point_height <= 0.0 {
-            subject.push(point);
+            spare.push(point);
         }
         (previous, previous_height) = (point, point_height);
     }
-    let kept = subject.len() - count;
-    subject.copy_within(count.., 0);
-    subject.truncate(kept);
+    swap(subject, spare);
 }

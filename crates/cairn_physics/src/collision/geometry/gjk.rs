@@ -42,18 +42,17 @@ pub(super) fn nearest(query: &ConvexQuery, start: Vec3A, retreat: f32) -> Option
         let on_first = query.first.core_support(direction);
         Vertex { difference: on_second.as_dvec3() - on_first.as_dvec3() + shift, on_second }
     };
-    let mut best = with_vertex(&[], support(start));
+    let first = support(start);
+    let mut best = NearestPoint { span: first.difference, simplex: ArrayVec::new() };
+    best.simplex.push((first, 1.0));
     for _ in 0..MAX_ITERATIONS {
         let vertex = support(best.span.as_vec3a());
         let distance_squared = best.span.length_squared();
-        if distance_squared - best.span.dot(vertex.difference) <= TOLERANCE * distance_squared {
+        if distance_squared - best.span.dot(vertex.difference) <= TOLERANCE * distance_squared
+            || !best.approach(vertex)
+        {
             break;
         }
-        let next = with_vertex(&best.simplex, vertex);
-        if next.span.length_squared() >= distance_squared {
-            break;
-        }
-        best = next;
     }
     let point: Vec3A =
         best.simplex.iter().map(|&(vertex, weight)| vertex.on_second * weight as f32).sum();
@@ -65,36 +64,43 @@ pub(super) fn nearest(query: &ConvexQuery, start: Vec3A, retreat: f32) -> Option
     Some(Separation { normal, gap, witness: Some(point - normal * query.second.convex_radius()) })
 }
 
-/// The nearest point of the simplex once `new` joins it. The point lies on a vertex, edge or
-/// triangle that includes `new`.
-fn with_vertex(old: &[(Vertex, f64)], new: Vertex) -> NearestPoint {
-    let mut best =
-        NearestPoint { span: new.difference, simplex: [(new, 1.0)].into_iter().collect() };
-    let mut consider = |others: &[(Vertex, f64)]| {
-        let rest = 1.0 - others.iter().map(|other| other.1).sum::<f64>();
-        if rest < 0.0 || !others.iter().all(|other| other.1 > 0.0) {
-            return;
+impl NearestPoint {
+    /// Adds `new` to the simplex if that brings the point nearer, and returns whether it did. The
+    /// point then lies on a vertex, edge or triangle that includes `new`.
+    #[inline]
+    fn approach(&mut self, new: Vertex) -> bool {
+        let (origin, old) = (new.difference, &mut self.simplex);
+        // The nearest point so far, and the weight of each old vertex in it.
+        let (mut span, mut weights) = (origin, [0.0; 3]);
+        let mut consider = |candidate: DVec3, blend: &[(usize, f64)]| {
+            if candidate.length_squared() < span.length_squared() {
+                (span, weights) = (candidate, [0.0; 3]);
+                blend.iter().for_each(|&(index, weight)| weights[index] = weight);
+            }
+        };
+        for (i, (a, _)) in old.iter().enumerate() {
+            let u = a.difference - origin;
+            let s = -origin.dot(u) / u.dot(u);
+            if s > 0.0 && s <= 1.0 {
+                consider(origin + u * s, &[(i, s)]);
+            }
+            for (j, (b, _)) in old[..i].iter().enumerate() {
+                let v = b.difference - origin;
+                let normal = u.cross(v);
+                let (across, area) = (origin.cross(normal), normal.dot(normal));
+                let (s, t) = (v.dot(across) / area, -u.dot(across) / area);
+                if s > 0.0 && t > 0.0 && s + t <= 1.0 {
+                    consider(origin + u * s + v * t, &[(i, s), (j, t)]);
+                }
+            }
         }
-        let span = others.iter().fold(new.difference, |sum, (v, weight)| {
-            sum + (v.difference - new.difference) * *weight
-        });
-        if span.length_squared() < best.span.length_squared() {
-            best = NearestPoint {
-                span,
-                simplex: others.iter().copied().chain([(new, rest)]).collect(),
-            };
+        if span.length_squared() >= self.span.length_squared() {
+            return false;
         }
-    };
-    for (i, &(a, _)) in old.iter().enumerate() {
-        let u = a.difference - new.difference;
-        consider(&[(a, -new.difference.dot(u) / u.dot(u))]);
-        for &(b, _) in &old[..i] {
-            let v = b.difference - new.difference;
-            let normal = u.cross(v);
-            let weights = [v.cross(new.difference), new.difference.cross(u)]
-                .map(|area| area.dot(normal) / normal.dot(normal));
-            consider(&[(a, weights[0]), (b, weights[1])]);
-        }
+        old.iter_mut().zip(weights).for_each(|(vertex, weight)| vertex.1 = weight);
+        old.retain(|vertex| vertex.1 > 0.0);
+        old.push((new, 1.0 - weights.iter().sum::<f64>()));
+        self.span = span;
+        true
     }
-    best
 }

@@ -92,7 +92,7 @@ impl ConvexQuery<'_> {
                 self.sat(&**first, &**second, hint)
             }
             (Triangle(triangle), Sphere { .. } | Capsule { .. }) => round::triangle(self, triangle),
-            (Triangle(first), Cuboid(second)) => self.sat(first, second, hint),
+            (Triangle(first), Cuboid(second)) => sat::triangle(self, first, second),
             (Cuboid(first), Triangle(second)) => self.sat(first, second, hint),
             (Hull(first), Triangle(second)) if small(&first.vertices) => {
                 self.sat(&**first, second, hint)
@@ -101,7 +101,7 @@ impl ConvexQuery<'_> {
                 sat::with_side_normals(self, [first, second], self.sat(first, second, hint))
             }
             (Triangle(first), Hull(second)) if small(&second.vertices) => {
-                self.sat(first, &**second, hint)
+                sat::triangle(self, first, &**second)
             }
             _ => search::separation(self, hint),
         }
@@ -117,9 +117,20 @@ impl ConvexQuery<'_> {
     /// of range, keep the rough one.
     pub fn refined(&self, rough: Separation) -> Separation {
         let apart = rough.gap + self.convex_radii() > self.face_preference();
-        let worthwhile = apart && rough.gap <= self.range && *self.first != Convex::HalfSpace;
+        let worthwhile = apart && rough.gap <= self.range && !self.has_closed_form();
         let exact = worthwhile.then(|| gjk::nearest(self, rough.normal, 0.0)).flatten();
         exact.filter(|exact| exact.gap >= rough.gap).unwrap_or(rough)
+    }
+
+    /// Whether the [`separation`](Self::separation) of solids that are apart is their distance.
+    fn has_closed_form(&self) -> bool {
+        use Convex::{Capsule, Cuboid, HalfSpace, Sphere, Triangle};
+        matches!(
+            (self.first, self.second),
+            (HalfSpace, _)
+                | (Sphere { .. } | Capsule { .. }, Sphere { .. } | Capsule { .. })
+                | (Cuboid(_) | Triangle(_), Sphere { .. })
+        )
     }
 
     /// The middle of the region of the first solid that is nearest to the second.
@@ -134,12 +145,20 @@ impl ConvexQuery<'_> {
         on_second - normal * gap
     }
 
-    /// All points of the facing features with a gap of at most `range`, before any reduction.
+    /// Adds all points of the facing features with a gap of at most `range` to the empty list
+    /// `points`, without any reduction.
     #[inline]
-    pub(super) fn candidates(&self, separation: &Separation, range: f32) -> Candidates {
+    pub(super) fn add_candidates(
+        &self,
+        separation: &Separation,
+        range: f32,
+        points: &mut Candidates,
+    ) {
         match self.second {
-            Convex::Sphere { .. } => self.contact_points(separation, range).into_iter().collect(),
-            _ => clip::facing_points(self, separation, range),
+            Convex::Sphere { .. } => {
+                self.contact_points(separation, range).iter().for_each(|&it| points.push(it))
+            }
+            _ => clip::facing_points(self, separation, range, points),
         }
     }
 
@@ -147,6 +166,18 @@ impl ConvexQuery<'_> {
     #[inline]
     pub fn contact_points(&self, separation: &Separation, range: f32) -> ContactPoints {
         let mut points = ContactPoints::new();
+        self.add_contact_points(separation, range, &mut points);
+        points
+    }
+
+    /// Adds the [`contact_points`](Self::contact_points) to an empty list, which spares a copy.
+    #[inline(always)]
+    pub fn add_contact_points(
+        &self,
+        separation: &Separation,
+        range: f32,
+        points: &mut ContactPoints,
+    ) {
         let Separation { normal, gap, .. } = *separation;
         match (self.first, self.second) {
             _ if gap > range => {}
@@ -160,14 +191,14 @@ impl ConvexQuery<'_> {
                 points.push(ContactPoint { position: normal * (radius + gap), gap });
             }
             (first, second) => {
-                let all = clip::facing_points(self, separation, range);
+                let mut all = Candidates::new();
+                clip::facing_points(self, separation, range, &mut all);
                 let is_uneven =
                     all.len() > MAX_POINTS && (first.has_uneven_side() || second.has_uneven_side());
-                points =
+                *points =
                     if is_uneven { reduce_around_deepest } else { reduce }(&all, normal, self.size);
             }
         }
-        points
     }
 
     /// The separating-axis test, unless `hint` alone shows the solids to be out of range.
@@ -177,7 +208,7 @@ impl ConvexQuery<'_> {
 
     /// The separation along `hint`, if that alone shows the solids to be out of range.
     fn out_of_range(&self, hint: Vec3A) -> Option<Separation> {
-        (hint != Vec3A::ZERO)
+        (hint != Vec3A::ZERO && self.range < f32::INFINITY)
             .then(|| self.separation_along(hint))
             .filter(|along| along.gap > self.range)
     }

@@ -3,6 +3,8 @@
 //! A pair's *size* is the width of its thinner shape. Both functions take the contact's unit
 //! `normal`, in the frame of the points.
 
+use std::hint::select_unpredictable;
+
 use glam::Vec3A;
 use smallvec::SmallVec;
 
@@ -45,19 +47,13 @@ pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> C
     }
 
     // Take the two ends of the area, and the farthest point to either side of the line between
-    // them. An earlier point wins a near tie, so that the choice is stable from step to step.
-    let highest = |score: &dyn Fn(Vec3A) -> f32| {
-        let scored = candidates.iter().map(|point| (point, score(point.position)));
-        let beats = |next: f32, best: f32| next > best + TIE_MARGIN * best.abs();
-        let best = scored.reduce(|best, next| if beats(next.1, best.1) { next } else { best });
-        best.map_or(&candidates[0], |(point, _)| point)
-    };
-    let a = highest(&|point| point.distance_squared(candidates[0].position));
-    let b = highest(&|point| point.distance_squared(a.position));
+    // them.
+    let a = highest(candidates, |point| point.distance_squared(candidates[0].position));
+    let b = highest(candidates, |point| point.distance_squared(a.position));
     let sideways = (b.position - a.position).cross(normal);
-    let sides =
-        [sideways, -sideways].map(|side| highest(&move |point| (point - a.position).dot(side)));
-    [a, b, sides[0], sides[1]].into_iter().for_each(&mut add);
+    let left = highest(candidates, |point| (point - a.position).dot(sideways));
+    let right = highest(candidates, |point| (point - a.position).dot(-sideways));
+    [a, b, left, right].into_iter().for_each(&mut add);
 
     if let Some((&deepest, _)) = best_by(candidates, |point| -point.gap)
         && points.iter().all(|point| point.gap > deepest.gap + FACE_PREFERENCE * size)
@@ -68,6 +64,17 @@ pub(crate) fn reduce(candidates: &[ContactPoint], normal: Vec3A, size: f32) -> C
         *nearest = deepest;
     }
     points
+}
+
+/// The point whose position has the highest score. An earlier point wins a near tie, so that the
+/// choice is stable from step to step.
+#[inline(always)]
+fn highest(points: &[ContactPoint], score: impl Fn(Vec3A) -> f32) -> &ContactPoint {
+    let scored = points.iter().map(|point| (point, score(point.position)));
+    let best = scored.reduce(|best, next| {
+        select_unpredictable(next.1 > best.1 + TIE_MARGIN * best.1.abs(), next, best)
+    });
+    best.map_or(&points[0], |(point, _)| point)
 }
 
 /// The deepest of `points`, and the points that would touch first if the surface rocked about it.

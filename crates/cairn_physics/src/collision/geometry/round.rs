@@ -4,10 +4,10 @@
 //! Results are in the first solid's frame, with the normal towards the second solid. In its own
 //! frame a capsule lies along Y, and a triangle lies in the plane y = 0.
 
-use glam::Vec3A;
+use glam::{Vec3A, Vec4};
 
 use super::{ConvexQuery, Separation};
-use crate::math::{MinMax, Norm, best_by};
+use crate::math::{MinMax, Norm, Vec3x4};
 use crate::shape::{Cuboid, Triangle};
 
 /// Cores nearer than this fraction of the thinner solid's width give no direction, and count as
@@ -59,21 +59,41 @@ pub(super) fn triangle(query: &ConvexQuery, triangle: &Triangle) -> Separation {
     let up = Vec3A::Y * 1f32.copysign(center.y);
     let lowest = query.second_support(-up);
     let core = [lowest, 2.0 * center - lowest];
-    let [low, high] = core.map(|end| end.dot(up));
+    let (low, high) = (core[0].dot(up), core[1].dot(up));
     let face = |witness| Separation { normal: up, gap: low - radius, witness };
     let meets_plane = if low < 0.0 { core[0].lerp(core[1], low / (low - high)) } else { lowest };
     if triangle.contains_projected(meets_plane, 0.0) {
         return face(Some(meets_plane - up * radius).filter(|_| low >= 0.0));
     }
-    let pairs = triangle.sides().map(|side| nearest_points(side, core));
-    match best_by(pairs, |[near1, near2]| -near1.distance_squared(*near2)) {
-        Some(([near1, near2], _)) if near1.distance(near2) > MIN_CORE_DISTANCE * query.size => {
-            let normal = (near2 - near1).unit();
-            let witness = Some(near2 - normal * radius);
-            Separation { normal, gap: near1.distance(near2) - radius, witness }
-        }
-        _ => face(None),
+    let [near1, near2] = nearest_to_sides(triangle, core);
+    if near1.distance(near2) <= MIN_CORE_DISTANCE * query.size {
+        return face(None);
     }
+    let normal = (near2 - near1).unit();
+    Separation {
+        normal,
+        gap: near1.distance(near2) - radius,
+        witness: Some(near2 - normal * radius),
+    }
+}
+
+/// The [`nearest_points`] of a triangle's outline and a segment, with a side in each lane.
+#[inline(always)]
+fn nearest_to_sides(triangle: &Triangle, [from, to]: [Vec3A; 2]) -> [Vec3A; 2] {
+    let ((starts, d1), d2) = (triangle.sides_in_lanes(), Vec3x4::splat(to - from));
+    // A share of NaN, along a segment of no length, becomes zero.
+    let share = |part: Vec4, whole: Vec4| (part / whole).at_least(Vec4::ZERO).at_most(Vec4::ONE);
+    let mut near2 = Vec3x4::splat(from);
+    if from != to {
+        let (normal, offset) = (d1.cross(d2), near2 - starts);
+        let s = share(offset.cross(d2).dot(normal), normal.dot(normal));
+        near2 = near2 + d2 * share((d1 * s - offset).dot(d2), d2.dot(d2));
+    }
+    let near1 = starts + d1 * share((near2 - starts).dot(d1), d1.dot(d1));
+    let distances = (near2 - near1).dot(near2 - near1);
+    let side =
+        distances.cmpeq(Vec4::splat(distances.least())).bitmask().trailing_zeros() as usize % 4;
+    [near1.lane(side), near2.lane(side)]
 }
 
 /// The nearest point on each of two segments, either of which may be a single point.

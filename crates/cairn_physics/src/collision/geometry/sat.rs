@@ -14,8 +14,8 @@ use smallvec::SmallVec;
 
 use super::round::nearest_points;
 use super::{ConvexQuery, Separation};
-use crate::math::{MinMax, Norm, Placement, set_bits};
-use crate::shape::{Cuboid, Edge, Plane, Polyhedron, Triangle};
+use crate::math::{MinMax, Norm, Placement, index_of_highest, min, set_bits};
+use crate::shape::{Cuboid, Edge, Plane, Plane4, Polyhedron, Triangle};
 
 /// Two edges count as parallel if the squared sine of their angle is below this. They then give no
 /// axis, and the faces beside them decide.
@@ -83,11 +83,7 @@ pub(super) fn polyhedra(
     let preference = query.face_preference();
     let face1 = best_face(first, second, &forward);
     let mut best = Separation { normal: face1.plane.normal, gap: face1.gap, witness: None };
-    // No axis beats a face that has the other solid's nearest vertex over it. A vertex deep under
-    // the face proves nothing: it may be the far corner of a solid that only just touches.
-    let is_near = |face: &FaceGap| face.gap > -MAX_SHALLOW_OVERLAP * query.size;
-    if best.gap > query.range || (is_near(&face1) && first.contains(face1.projection(), preference))
-    {
+    if face1.is_decisive(query, first) {
         return best;
     }
     let face2 = best_face(second, first, &backward);
@@ -95,19 +91,15 @@ pub(super) fn polyhedra(
         best =
             Separation { normal: forward.rotation * -face2.plane.normal, gap: face2.gap, ..best };
     }
-    if best.gap > query.range
-        || (is_near(&face2) && second.contains(face2.projection(), preference))
-    {
+    if best.gap > query.range || face2.is_decisive(query, second) {
         return best;
     }
 
     let mut gap_to_beat = best.gap + preference;
-    let place = |edge: Edge| Edge {
-        ends: edge.ends.map(|end| forward.transform_point(end)),
-        normals: edge.normals.map(|normal| forward.rotation * -normal),
-    };
     let mut edges2 = SmallVec::<[Edge; 16]>::new();
-    face2.inside.promising_edges(second, gap_to_beat, |edge| edges2.push(place(edge)));
+    face2
+        .inside
+        .promising_edges(second, gap_to_beat, |edge| edges2.push(facing_edge(edge, &forward)));
     if edges2.is_empty() {
         return best;
     }
@@ -128,6 +120,62 @@ pub(super) fn polyhedra(
             }
         }
     });
+    best
+}
+
+/// As [`polyhedra`], where the first solid is a triangle. The heights of its three corners over the
+/// second's planes give the exact gap along every axis, so no axis needs a support point.
+pub(super) fn triangle(
+    query: &ConvexQuery,
+    first: &Triangle,
+    second: &impl Polyhedron,
+) -> Separation {
+    let (placement, preference) = (&query.placement, query.face_preference());
+    let measure = |face| FaceGap::of(first.plane(face), second, placement);
+    let nearer = usize::from(placement.position.y < 0.0);
+    let mut face = measure(nearer);
+    if -placement.position.y.abs() - second.inner_radius() > face.gap {
+        face = face.or_better(measure(1 - nearer));
+    }
+    let mut best = Separation { normal: face.plane.normal, gap: face.gap, witness: None };
+    if face.is_decisive(query, first) {
+        return best;
+    }
+
+    let (corners, local) =
+        (first.corners(), |it| placement.inverse_rotate(it - placement.position));
+    let [a, b, c] = [local(corners[0]), local(corners[1]), local(corners[2])];
+    let gaps = |it: &Plane4| it.heights_of(a).at_most(it.heights_of(b)).at_most(it.heights_of(c));
+    let plane = second.plane(index_of_highest(second.plane_groups().as_ref().iter().map(gaps)));
+    let gap = min(min(plane.height_of(a), plane.height_of(b)), plane.height_of(c));
+    if gap > best.gap + preference {
+        best = Separation { normal: placement.rotation * -plane.normal, gap, witness: None };
+    }
+
+    let mut gap_to_beat = best.gap + preference;
+    let groups = second.edge_groups();
+    for (group, edges) in groups.as_ref().iter().enumerate() {
+        if best.gap > query.range {
+            break;
+        }
+        for bit in set_bits(edges.clear_sides([a, b, c], gap_to_beat)) {
+            let (index, side) =
+                (4 * group + bit % 4, [corners[bit / 4], corners[(bit / 4 + 1) % 3]]);
+            if index >= second.edge_count() {
+                continue;
+            }
+            let edge = facing_edge(second.edge(index), placement);
+            if let Some(normal) = common_normal(side, edge.ends) {
+                let outward = normal.dot(edge.normals[0] + edge.normals[1]).signum();
+                let along = query.separation_along(normal.unit() * outward);
+                if along.gap > gap_to_beat {
+                    gap_to_beat = along.gap;
+                    best =
+                        Separation { witness: Some(nearest_points(side, edge.ends)[1]), ..along };
+                }
+            }
+        }
+    }
     best
 }
 
@@ -196,9 +244,30 @@ struct FaceGap {
 }
 
 impl FaceGap {
-    /// The projection of the nearest vertex onto the face's plane.
-    fn projection(&self) -> Vec3A {
-        self.inside.vertex - self.plane.normal * self.gap
+    /// `placement` is the transform from the frame of `other` to that of the plane.
+    #[inline(always)]
+    fn of(plane: Plane, other: &impl Polyhedron, placement: &Placement) -> Self {
+        let vertex =
+            placement.transform_point(other.support(placement.inverse_rotate(-plane.normal)));
+        let inside =
+            InnerBound { center: placement.position, radius: other.inner_radius(), vertex };
+        Self { plane, inside, gap: plane.height_of(vertex) }
+    }
+
+    #[inline(always)]
+    fn or_better(self, other: Self) -> Self {
+        if other.gap > self.gap { other } else { self }
+    }
+
+    /// Whether the face puts the solids out of range, or no axis can beat it because the nearest
+    /// vertex is over it. A vertex deep under the face proves nothing: it may be the far corner of
+    /// a solid that only just touches.
+    #[inline]
+    fn is_decisive(&self, query: &ConvexQuery, owner: &impl Polyhedron) -> bool {
+        let projection = self.inside.vertex - self.plane.normal * self.gap;
+        self.gap > query.range
+            || self.gap > -MAX_SHALLOW_OVERLAP * query.size
+                && owner.contains(projection, query.face_preference())
     }
 }
 
@@ -207,16 +276,7 @@ impl FaceGap {
 #[inline]
 fn best_face(owner: &impl Polyhedron, other: &impl Polyhedron, placement: &Placement) -> FaceGap {
     let (center, radius) = (placement.position, other.inner_radius());
-    let measure = |face: usize| {
-        let plane = owner.plane(face);
-        let vertex =
-            placement.transform_point(other.support(placement.inverse_rotate(-plane.normal)));
-        FaceGap {
-            plane,
-            inside: InnerBound { center, radius, vertex },
-            gap: plane.height_of(vertex),
-        }
-    };
+    let measure = |face: usize| FaceGap::of(owner.plane(face), other, placement);
     let likeliest = owner.best_face(center.extend(1.0));
     let mut best = measure(likeliest);
     for (group, planes) in owner.plane_groups().as_ref().iter().enumerate() {
@@ -226,8 +286,7 @@ fn best_face(owner: &impl Polyhedron, other: &impl Polyhedron, placement: &Place
             set_bits(bounds.cmpgt(Vec4::splat(best.gap)).bitmask()).map(|lane| 4 * group + lane)
         {
             if face != likeliest && face < owner.face_count() {
-                let next = measure(face);
-                best = if next.gap > best.gap { next } else { best };
+                best = best.or_better(measure(face));
             }
         }
     }
@@ -244,10 +303,26 @@ fn edge_pair_axis(first: &Edge, second: &Edge) -> Option<Vec3A> {
     if !(straddles(first.normals, d2) && straddles(second.normals, d1)) {
         return None;
     }
-    let normal = d1.cross(d2);
+    let normal = common_normal(first.ends, second.ends)?;
     let side = |[a, b]: [Vec3A; 2]| (a + b).dot(normal);
-    let crossing = side(first.normals) * side(second.normals) > 0.0
-        && normal.length_squared()
-            > PARALLEL_SINE_SQUARED * d1.length_squared() * d2.length_squared();
+    let crossing = side(first.normals) * side(second.normals) > 0.0;
     crossing.then(|| normal.unit() * side(first.normals).signum())
+}
+
+/// A vector that is perpendicular to two segments, unless they are parallel.
+#[inline]
+fn common_normal(first: [Vec3A; 2], second: [Vec3A; 2]) -> Option<Vec3A> {
+    let (d1, d2) = (first[1] - first[0], second[1] - second[0]);
+    let (normal, least) =
+        (d1.cross(d2), PARALLEL_SINE_SQUARED * d1.length_squared() * d2.length_squared());
+    (normal.length_squared() > least).then_some(normal)
+}
+
+/// An edge of the second solid in the frame of the first, with its normals negated.
+#[inline(always)]
+fn facing_edge(Edge { ends, normals }: Edge, placement: &Placement) -> Edge {
+    Edge {
+        ends: [placement.transform_point(ends[0]), placement.transform_point(ends[1])],
+        normals: [placement.rotation * -normals[0], placement.rotation * -normals[1]],
+    }
 }

@@ -1,11 +1,12 @@
 //! Property tests of the separations and contact points of convex solids.
 
 use fastrand::Rng;
-use glam::{Quat, Vec3};
+use glam::{Quat, Vec2, Vec3};
 
 use super::*;
+use crate::math::{TreeQuery, Triangle4};
 use crate::shape::tests::{random_rotation, random_shape, random_vector, solid};
-use crate::shape::{Cuboid, Edge};
+use crate::shape::{Cuboid, Edge, SweptSolid, Triangle};
 use crate::{Pose, Shape};
 
 fn query<'a>(first: &'a Convex, second: &'a Convex, pose: &Pose) -> ConvexQuery<'a> {
@@ -146,4 +147,99 @@ fn a_ball_above_a_cone_is_not_taken_to_be_under_its_base() {
         (Convex::Cone { radius: 0.5, half_height: 0.5 }, Convex::Sphere { radius: 0.3 });
     let separation = query(&cone, &ball, &Pose::at(Vec3::Y * 0.81)).separation(Vec3A::ZERO);
     assert!((separation.gap - 0.01).abs() < 1e-4 && separation.normal.y > 0.999, "{separation:?}");
+}
+
+/// A triangle from a tenth of a metre to a hundred across, and from stout to slender.
+fn random_triangle(rng: &mut Rng) -> Triangle {
+    let (length, aspect) = ([0.1, 1.0, 3.0, 100.0][rng.usize(..4)], [1.0, 0.02][rng.usize(..2)]);
+    let apex = Vec2::new(2.0 * rng.f32() - 0.5, -aspect * (0.2 + rng.f32()));
+    let corners = [Vec2::ZERO, Vec2::X, apex];
+    Triangle { corners_xz: corners.map(|it| (it - (Vec2::X + apex) / 3.0) * length) }
+}
+
+/// A pose near the outline of a triangle.
+fn pose_beside(triangle: &Triangle, rng: &mut Rng) -> Pose {
+    let [start, end] = triangle.sides()[rng.usize(..3)];
+    let on_side = start.lerp(end, (1.4 * rng.f32() - 0.2).clamp(0.0, 1.0));
+    Pose::new(on_side + Vec3A::from(random_vector(rng)), random_rotation(rng))
+}
+
+#[test]
+fn a_triangle_and_a_polyhedron_get_the_best_of_all_their_axes() {
+    let mut rng = Rng::with_seed(6);
+    for case in 0..3000 {
+        let second = solid(&random_shape(&mut rng));
+        let (planes, edges): (Vec<_>, Vec<_>) = match &second {
+            Convex::Cuboid(it) => (it.planes().collect(), it.edges().collect()),
+            Convex::Hull(it) if it.vertices.len() <= MAX_SAT_VERTICES => {
+                (it.planes().collect(), it.edges().collect())
+            }
+            _ => continue,
+        };
+        let triangle = random_triangle(&mut rng);
+        let (first, pose) = (Convex::Triangle(triangle), pose_beside(&triangle, &mut rng));
+        let query = ConvexQuery { size: second.width(), ..query(&first, &second, &pose) };
+        let mut axes = Vec::from_iter(planes.iter().map(|it| pose.rotation * it.normal));
+        axes.push(Vec3A::Y);
+        for [start, end] in triangle.sides() {
+            let across = |it: &Edge| (end - start).cross(pose.rotation * (it.ends[1] - it.ends[0]));
+            axes.extend(edges.iter().filter_map(|it| across(it).try_normalize()));
+        }
+        let gaps = axes.iter().flat_map(|&it| [it, -it]).map(|it| query.separation_along(it).gap);
+        let (best, found) = (gaps.fold(f32::MIN, f32::max), query.separation(Vec3A::ZERO));
+        assert!((query.separation_along(found.normal).gap - found.gap).abs() < 1e-4, "case {case}");
+        // Solids that are apart have axes that are no face of their Minkowski difference.
+        let shallow = if found.normal.y.abs() == 1.0 { 0.05 * query.size } else { 0.0 };
+        assert!(found.gap > best.min(0.0) - shallow - 2e-3, "case {case}: {found:?} for {best}");
+        assert!(found.gap < best + 1e-4, "case {case}: {found:?} for {best}");
+    }
+}
+
+#[test]
+fn a_triangle_is_as_far_from_a_ball_or_a_capsule_as_gjk_finds() {
+    let mut rng = Rng::with_seed(7);
+    for case in 0..2000 {
+        let second =
+            [Convex::Sphere { radius: 0.1 }, Convex::Capsule { radius: 0.1, half_length: 0.4 }];
+        let triangle = random_triangle(&mut rng);
+        let (first, pose) = (Convex::Triangle(triangle), pose_beside(&triangle, &mut rng));
+        let query = ConvexQuery { size: 0.2, ..query(&first, &second[case % 2], &pose) };
+        let found = query.separation(Vec3A::ZERO);
+        // A capsule that reaches through the plane may be nearest to the face with its other end.
+        if found.gap > 0.0 && query.separation_along(Vec3A::Y * pose.position.y.signum()).gap > -0.1
+        {
+            let exact = gjk::nearest(&query, Vec3A::Y, 0.0).unwrap();
+            assert!((found.gap - exact.gap).abs() < 1e-4, "case {case}: {found:?} for {exact:?}");
+        }
+    }
+}
+
+#[test]
+fn a_swept_solid_culls_no_triangle_that_it_comes_near() {
+    let (mut rng, mut near, mut culled) = (Rng::with_seed(8), 0, 0);
+    for case in 0..3000 {
+        let (second, triangle) = (solid(&random_shape(&mut rng)), random_triangle(&mut rng));
+        let (first, pose) = (Convex::Triangle(triangle), pose_beside(&triangle, &mut rng));
+        let path = Vec3A::from(random_vector(&mut rng)) * [0.0, 0.2, 4.0][case % 3];
+        let start = query(&first, &second, &pose).moved(path * -0.5);
+        let (start, margin) = (ConvexQuery { size: second.width(), ..start }, 0.1 * rng.f32());
+
+        let mesh = Pose::new(random_vector(&mut rng) * 50.0, random_rotation(&mut rng));
+        let mesh = Placement::from_pose(&mesh);
+        let (placement, corners) = (mesh * start.placement, triangle.corners());
+        let triangles = Triangle4::new([corners.map(|it| mesh.transform_point(it)); 4]);
+        let swept = SweptSolid::new(&second, &placement, mesh.rotation * path, margin);
+        let cost = swept.triangle_costs(&triangles, 1.0).x;
+
+        let is_near = |&time: &f32| {
+            let nearest = gjk::nearest(&start.moved(path * time), Vec3A::Y, 0.0);
+            nearest.is_none_or(|it| it.gap < margin)
+        };
+        if let Some(time) = (0..=16u8).map(|it| f32::from(it) / 16.0).find(is_near) {
+            assert!(cost <= time + 1e-4, "case {case}: {cost} for {time}");
+            near += 1;
+        }
+        culled += usize::from(cost > 1.0);
+    }
+    assert!(near > 500 && culled > 1000, "{near} came near, and {culled} were culled");
 }

@@ -99,7 +99,7 @@ impl PatchFinder {
             surroundings,
             first_mesh,
             facet,
-            facet.in_local_frame(up),
+            &facet.in_local_frame(up),
             incident,
         );
 

@@ -57,6 +57,8 @@ type OrientedPoint = (Vec3A, ContactPoint, MaterialIndices);
 pub(super) struct PatchFinder {
     /// The contact points of all triangles so far.
     found: Vec<OrientedPoint>,
+    /// The patch that each of those points joins.
+    owners: Vec<merge::Owner>,
     /// The points of the patch that is being built.
     group: Vec<ContactPoint>,
     /// The places where triangles of two meshes cross.

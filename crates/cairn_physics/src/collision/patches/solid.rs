@@ -10,9 +10,9 @@
 use glam::Vec3A;
 
 use super::{Approach, IncidentSolid, MAX_DEPTH_BEHIND, PatchFinder};
-use crate::collision::geometry::{ContactPoint, ConvexQuery};
+use crate::collision::geometry::{Candidates, ContactPoint, ConvexQuery};
 use crate::collision::seam::{Surroundings, faces_of_solid};
-use crate::collision::speculative::PairMotion;
+use crate::collision::speculative::{ContactInstant, PairMotion};
 use crate::math::Placement;
 use crate::shape::{Convex, Facet, Mesh, Plane};
 
@@ -80,11 +80,11 @@ impl PatchFinder {
         let (placement, size, range) = (incident.placement, motion.size, motion.range());
         let query = ConvexQuery { first: solid, second: incident.solid, placement, size, range };
         let frames = [&Placement::IDENTITY, &incident.frame];
-        let Some(mut instant) =
-            motion.find_instant(query, query.separation(Vec3A::ZERO), motion.path, frames)
-        else {
+        let mut instant =
+            ContactInstant::at_start(query, query.separation(Vec3A::ZERO), motion.path);
+        if !motion.advance(&mut instant, frames) {
             return;
-        };
+        }
         let (query, found) = (instant.query, instant.separation);
         if found.gap > motion.max_gap(&instant) {
             return;
@@ -109,7 +109,8 @@ impl PatchFinder {
                 false => return,
             };
         }
-        let mut points = query.candidates(&instant.separation, motion.max_gap(&instant));
+        let mut points = Candidates::new();
+        query.add_candidates(&instant.separation, motion.max_gap(&instant), &mut points);
         if motion.proxies[0].has_seams {
             let viewpoint = incident.center + instant.shift;
             let faces = |spot, near| faces_of_solid(solid, viewpoint, spot, near);

@@ -18,7 +18,7 @@ use crate::collision::geometry::{Candidates, ContactPoint, ConvexQuery, Separati
 use crate::collision::seam::{Surroundings, faces_of_mesh};
 use crate::collision::speculative::{ContactInstant, PairMotion};
 use crate::math::{Aabb, Placement, SweptAabb};
-use crate::shape::{Convex, Facet, LocalTriangle, Mesh};
+use crate::shape::{Convex, Facet, LocalTriangle, Mesh, SweptSolid};
 
 /// The least cosine between a contact normal and its triangle's normal, in a closed mesh.
 const MIN_CLOSED_RISE: f32 = 1e-3;
@@ -35,7 +35,7 @@ const BALL_PATH_TOLERANCE: f32 = 1e-3;
 const BACK_SIDE_COSINE: f32 = -0.5;
 
 impl IncidentSolid<'_> {
-    /// Visits the triangles of the first proxy that this solid's swept bounds reach.
+    /// Visits the triangles of the first proxy whose boxes this solid's swept bounds reach.
     #[inline]
     pub(super) fn visit_near_facets<'m>(
         &self,
@@ -62,28 +62,9 @@ impl IncidentSolid<'_> {
     /// `up`.
     #[inline]
     pub(super) fn reaches_plane(&self, motion: &PairMotion, facet: Facet, up: Vec3A) -> bool {
-        self.reaches(motion, facet.corners()[0], up)
-    }
-
-    /// Whether this solid may come over a triangle within the step, or within range of that.
-    #[inline]
-    fn reaches_sides(&self, motion: &PairMotion, facet: Facet) -> bool {
-        let [a, b, c] = facet.corners();
-        let normal = (b - a).cross(c - a);
-        [[a, b], [b, c], [c, a]].into_iter().all(|[start, end]| {
-            let outward = (end - start).cross(normal);
-            // A solid whose centre is inside the side needs no support point.
-            (self.placement.position - start).dot(outward) <= 0.0
-                || self.reaches(motion, start, outward.normalize_or_zero())
-        })
-    }
-
-    /// Whether this solid may come within range of the space behind a plane, within the step.
-    #[inline]
-    fn reaches(&self, motion: &PairMotion, origin: Vec3A, normal: Vec3A) -> bool {
-        let support = self.solid.core_support(self.placement.inverse_rotate(-normal));
-        let height = (self.placement.transform_point(support) - origin).dot(normal);
-        height - self.solid.convex_radius() + motion.path.dot(normal).min(0.0) <= motion.base_range
+        let support = self.solid.core_support(self.placement.inverse_rotate(-up));
+        let height = (self.placement.transform_point(support) - facet.corners()[0]).dot(up);
+        height - self.solid.convex_radius() + motion.path.dot(up).min(0.0) <= motion.base_range
     }
 }
 
@@ -106,18 +87,10 @@ impl PatchFinder {
             inner_point: center,
             center,
         };
-        incident.visit_near_facets(motion, mesh, |facet| {
-            let up = incident.side_of(mesh, facet);
-            if incident.reaches_plane(motion, facet, up) && incident.reaches_sides(motion, facet) {
-                self.collide_with_triangle(
-                    motion,
-                    surroundings,
-                    mesh,
-                    facet,
-                    facet.in_local_frame(up),
-                    &incident,
-                );
-            }
+        let swept = SweptSolid::new(solid, &placement, motion.path, motion.base_range);
+        mesh.visit_within(&swept, 1.0, |facet| {
+            let triangle = facet.in_local_frame(incident.side_of(mesh, facet));
+            self.collide_with_triangle(motion, surroundings, mesh, facet, &triangle, &incident);
         });
     }
 
@@ -130,36 +103,54 @@ impl PatchFinder {
         surroundings: Surroundings,
         mesh: &Mesh,
         facet: Facet,
-        triangle: LocalTriangle,
+        triangle: &LocalTriangle,
         incident: &IncidentSolid,
     ) {
-        let pair = TrianglePair { motion, facet, triangle: &triangle, incident };
-        let Some(nearest) = pair.find_instant() else { return };
-        let mut instant = nearest;
+        let pair = TrianglePair { motion, facet, triangle, incident };
+        // A triangle that can only be met face on is swept as its plane alone.
+        let query =
+            pair.query(if triangle.is_face_only { &Convex::HalfSpace } else { &triangle.solid });
+        let now = query.separation(Vec3A::ZERO);
+        if now.gap > query.range {
+            return;
+        }
+        let mut nearest = ContactInstant::at_start(query, now, pair.path());
+        if !pair.advance(&mut nearest) || nearest.separation.gap > motion.max_gap(&nearest) {
+            return;
+        }
+        let mut on_face = None;
         if !pair.admits(nearest.separation.normal) {
-            let Some(on_face) = pair.along_face_normal(&nearest) else { return };
-            instant = on_face;
+            on_face = pair.along_face_normal(&nearest);
+            if on_face.is_none() {
+                return;
+            }
         }
 
-        let mut points = candidates(motion, &instant);
+        let mut points = Candidates::new();
+        add_candidates(motion, on_face.as_ref().unwrap_or(&nearest), &mut points);
         pair.drop_points_behind(&mut points, &nearest);
-        let frame = &triangle.frame;
-        if !points.is_empty() && facet.has_sharp_vertex() {
+        if points.is_empty() {
+            return;
+        }
+        let (frame, instant) = (&triangle.frame, on_face.as_mut().unwrap_or(&mut nearest));
+        if facet.has_sharp_vertex() {
             // The viewpoint tells which faces are turned towards the solid. For a second mesh it
             // stays at the start of the step, since by the time that a triangle at the mesh's rear
             // arrives, the mesh's centre would be beyond the surface.
             let shift = if incident.facet.is_some() { Vec3A::ZERO } else { instant.shift };
             let viewpoint = frame.inverse_rotate(incident.center - frame.position) + shift;
             let faces = |spot, near| faces_of_mesh(mesh, frame, viewpoint, spot, near);
-            points = surroundings
-                .correct_for_seam(motion, frame, &mut instant, &points, faces)
-                .unwrap_or(points);
+            if let Some(corrected) =
+                surroundings.correct_for_seam(motion, frame, instant, &points, faces)
+            {
+                points = corrected;
+            }
         }
 
         let normal = frame.rotation * instant.separation.normal;
         let materials = motion.materials_at([Some(facet), incident.facet]);
-        self.found.extend(points.into_iter().map(|point| {
-            let ContactPoint { position, gap } = motion.rewind(&instant, point);
+        self.found.extend(points.iter().map(|&point| {
+            let ContactPoint { position, gap } = motion.rewind(instant, point);
             (normal, ContactPoint { position: frame.transform_point(position), gap }, materials)
         }));
     }
@@ -188,27 +179,19 @@ impl<'a> TrianglePair<'a> {
         }
     }
 
-    /// Sweeps the solid from its separation `now` against the first shape of `query`. The instant
-    /// that is found holds the triangle itself, even if its plane was swept.
+    /// The solid's displacement over the step.
     #[inline]
-    fn sweep(&self, query: ConvexQuery<'a>, now: Separation) -> Option<ContactInstant<'a>> {
-        let LocalTriangle { frame, solid, .. } = self.triangle;
-        let (path, frames) =
-            (frame.inverse_rotate(self.motion.path), [frame, &self.incident.frame]);
-        let mut instant = self.motion.find_instant(query, now, path, frames)?;
-        instant.query.first = solid;
-        Some(instant)
+    fn path(&self) -> Vec3A {
+        self.triangle.frame.inverse_rotate(self.motion.path)
     }
 
-    /// The instant at which the solid meets the triangle, if it may do so within the step.
-    #[inline]
-    fn find_instant(&self) -> Option<ContactInstant<'a>> {
-        // A triangle that can only be met face on is swept as its plane alone.
-        let LocalTriangle { solid, is_face_only, .. } = self.triangle;
-        let query = self.query(if *is_face_only { &Convex::HalfSpace } else { solid });
-        let instant = self.sweep(query, query.separation(Vec3A::ZERO))?;
-        let is_out_of_reach = instant.separation.gap > self.motion.max_gap(&instant);
-        (!is_out_of_reach).then_some(instant)
+    /// As [`PairMotion::advance`]. The instant then holds the triangle itself, even if its plane
+    /// was swept.
+    #[inline(always)]
+    fn advance(&self, instant: &mut ContactInstant<'a>) -> bool {
+        let may_meet = self.motion.advance(instant, [&self.triangle.frame, &self.incident.frame]);
+        instant.query.first = &self.triangle.solid;
+        may_meet
     }
 
     /// Whether the surfaces of both shapes admit a contact normal.
@@ -246,7 +229,8 @@ impl<'a> TrianglePair<'a> {
         let goes_on = normal == Vec3A::Y && nearest.shift != Vec3A::ZERO;
         let instant = match goes_on.then(|| plane.separation_along(normal)) {
             Some(now) if now.gap > -MAX_DEPTH_BEHIND * self.motion.size => {
-                self.sweep(plane, now)?
+                let mut instant = ContactInstant::at_start(plane, now, self.path());
+                self.advance(&mut instant).then_some(instant)?
             }
             _ => ContactInstant { separation: query.separation_along(normal), ..*nearest },
         };
@@ -290,8 +274,9 @@ fn is_beyond_ridge(face: &Separation, nearest: &Separation) -> bool {
     nearest.normal.y < BACK_SIDE_COSINE && 2.0 * nearest.gap > face.gap
 }
 
-/// The unreduced contact points of a solid with one triangle.
-fn candidates(motion: &PairMotion, instant: &ContactInstant) -> Candidates {
+/// Adds the unreduced contact points of a solid with one triangle to the empty list `points`.
+#[inline(always)]
+fn add_candidates(motion: &PairMotion, instant: &ContactInstant, points: &mut Candidates) {
     let ContactInstant { query, separation: Separation { normal, .. }, .. } = instant;
     match (query.first, query.second) {
         // A ball that stays beside the face is left to the neighbouring triangle.
@@ -301,10 +286,7 @@ fn candidates(motion: &PairMotion, instant: &ContactInstant) -> Candidates {
                     query.placement.position,
                     instant.remaining_path,
                     BALL_PATH_TOLERANCE * query.size,
-                ) =>
-        {
-            Candidates::new()
-        }
-        _ => query.candidates(&instant.separation, motion.max_gap(instant)),
+                ) => {}
+        _ => query.add_candidates(&instant.separation, motion.max_gap(instant), points),
     }
 }

@@ -5,7 +5,11 @@ use glam::Vec3A;
 
 use crate::collision::geometry::ConvexQuery;
 use crate::math::{Placement, Pose, SweptAabb, TreeQuery};
-use crate::shape::{Convex, Facet, Geometry, LocalTriangle};
+use crate::shape::{Convex, Facet, Geometry, LocalTriangle, SweptSolid};
+
+/// The tolerance of a sweep, as a fraction of the thinner shape's width. At most a metre of width
+/// counts.
+pub(super) const SWEEP_TOLERANCE: f32 = 2e-5;
 
 /// The geometry of one part, with its pose in world axes, relative to a point near the query.
 pub(crate) type PlacedPart<'a> = (&'a Geometry, &'a Pose);
@@ -19,7 +23,7 @@ pub(in crate::collision) struct Element<'a> {
     pub facet: Option<Facet<'a>>,
 }
 
-/// Visits the triangles of a mesh whose boxes cost at most `limit`, each with its +Y towards
+/// Visits the triangles of a mesh that cost at most `limit`, each with its +Y towards
 /// `viewpoint`. A convex part is visited whatever it costs. The tree query gives the cost, such as
 /// a distance along a ray. Each visit may lower the limit. The query and `viewpoint` are in the
 /// part's frame.
@@ -60,7 +64,7 @@ pub(super) fn visit_element_pairs(
     let size = first.0.width().min(second.0.width()).min(1.0);
     let mut against_first = |inner: &Element, limit: &mut f32| {
         let placement = placement * inner.frame;
-        let swept = SweptAabb::new(inner.solid.bounds(&placement).grown(margin), path);
+        let swept = SweptSolid::new(inner.solid, &placement, path, margin + SWEEP_TOLERANCE * size);
         visit_elements(first.0, &swept, placement.position, limit, |outer, limit| {
             let placement = outer.frame.inverse_mul(&placement);
             let query = ConvexQuery {

@@ -4,14 +4,10 @@
 
 use glam::{Vec3, Vec3A};
 
-use super::element::{Element, PlacedPart, visit_element_pairs, visit_elements};
+use super::element::{Element, PlacedPart, SWEEP_TOLERANCE, visit_element_pairs, visit_elements};
 use crate::collision::geometry::{ConvexQuery, Separation, Sweep};
 use crate::math::{Placement, PointQuery, Pose};
 use crate::shape::{Convex, Geometry};
-
-/// The tolerance of a sweep, as a fraction of the thinner shape's width. At most a metre of width
-/// counts.
-const SWEEP_TOLERANCE: f32 = 2e-5;
 
 /// A sweep only grazes a shape if it would go no deeper than this fraction of the thinner shape's
 /// width.

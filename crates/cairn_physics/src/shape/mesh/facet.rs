@@ -79,9 +79,11 @@ impl Facet<'_> {
         let front = (b - a).cross(c - a).dot(up) >= 0.0;
         let along = (b - a).normalize_or(Vec3A::X);
         let (across, position) = (along.cross(up), (a + b + c) / 3.0);
-        let flat = if front { [a, b, c] } else { [a, c, b] }.map(|corner| {
+        let flatten = |corner: Vec3A| {
             Vec2::new((corner - position).dot(along), (corner - position).dot(across))
-        });
+        };
+        let (a, b, c) = (flatten(a), flatten(b), flatten(c));
+        let flat = if front { [a, b, c] } else { [a, c, b] };
         LocalTriangle {
             frame: Placement { rotation: Mat3A::from_cols(along, up, across), position },
             solid: Convex::Triangle(Triangle { corners_xz: flat }),

@@ -13,10 +13,10 @@ use glam::{Mat3A, Vec3A};
 use super::surface::{Surface, flat_or_concave_sides, normal_of};
 use super::tile::{LEVELS, TILE_CELLS, Tile, child_squares};
 use crate::MassProperties;
-use crate::bvh::Bvh4;
+use crate::bvh::{Bvh4, Pack};
 use crate::error::{Error, check_range};
 use crate::limits::{MAX_TRIANGLES, MIN_LENGTH};
-use crate::math::{Aabb, Aabb4, TreeQuery};
+use crate::math::{Aabb, Aabb4, TreeQuery, Triangle4};
 
 /// The most cells along each axis from which the mass properties are estimated.
 const MAX_MASS_CELLS: usize = 32;
@@ -156,28 +156,28 @@ impl Heightfield {
         MassProperties::of_sheet(&vertices, &triangles.collect::<Vec<_>>())
     }
 
-    /// Visits the indices of the triangles whose cells cost at most `limit`. Each visit may lower
-    /// the limit. `tree_query` gives a box its cost, such as a distance along a ray.
+    /// Visits the cells that cost at most `limit`, each as a pack of its two triangles. Each visit
+    /// may lower the limit. `tree_query` gives a box its cost, such as a distance along a ray.
     pub(super) fn search(
         &self,
         tree_query: &impl TreeQuery,
         limit: &mut f32,
-        visit: &mut dyn FnMut(usize, &mut f32),
+        visit: &mut dyn FnMut(Pack, &mut f32),
     ) {
         self.tree.search(tree_query, limit, |index, limit| {
             let (tile, origin) = (&self.tiles[index], first_cell(self.samples, index));
             let mut pending = ArrayVec::<_, { 4 * LEVELS }>::new();
             pending.push((f32::NEG_INFINITY, LEVELS, [0, 0]));
             while let Some((cost, level, square)) = pending.pop() {
+                if cost > *limit {
+                    continue;
+                }
                 if level == 0 {
                     let cell =
                         (origin[0] + square[0]) * (self.samples[1] - 1) + origin[1] + square[1];
-                    for triangle in [2 * cell, 2 * cell + 1] {
-                        if cost <= *limit {
-                            visit(triangle, limit);
-                        }
-                    }
-                } else if cost <= *limit {
+                    let first = 2 * cell as u32;
+                    visit([first, first + 1, first, first], limit);
+                } else {
                     let (level, quarters, start) =
                         (level - 1, child_squares(square), pending.len());
                     let (mut boxes, ranges) =
@@ -259,6 +259,13 @@ impl Surface for Heightfield {
 
     fn triangle(&self, index: usize) -> [u32; 3] {
         triangle(self.samples[1], index)
+    }
+
+    fn pack_corners(&self, [first, ..]: Pack) -> Triangle4 {
+        let [i, j] = self.sample_of(self.triangle(first as usize)[0]);
+        let [a, b, c, d] =
+            [[i, j], [i, j + 1], [i + 1, j], [i + 1, j + 1]].map(|it| self.point(it));
+        Triangle4::new([[a, b, c], [b, d, c], [a, b, c], [a, b, c]])
     }
 
     fn source_index(&self, index: usize) -> u32 {

@@ -12,8 +12,8 @@ use glam::Vec3A;
 
 use super::Topology;
 use super::surface::{Surface, flat_or_concave_sides, normal_of};
-use crate::bvh::Bvh4;
-use crate::math::Aabb;
+use crate::bvh::{Bvh4, Pack};
+use crate::math::{Aabb, Triangle4};
 
 /// A vertex with more triangles than this is treated as a boundary vertex without looking at them,
 /// which keeps the cost of building a mesh linear.
@@ -25,8 +25,9 @@ pub(super) struct IndexedMesh {
     pub vertices: Vec<Vec3A>,
     /// The triangles and their adjacency, which all scaled copies of the mesh share.
     pub topology: Arc<Topology>,
-    /// A tree whose leaves are the triangles.
+    /// A tree whose leaves are the `packs` of triangles.
     pub tree: Bvh4,
+    pub packs: Vec<Pack>,
     /// For the front and the back of each triangle, whether the face normal is the only possible
     /// contact normal, because the surface is flat or concave all round the triangle.
     face_only_sides: Vec<[bool; 2]>,
@@ -46,11 +47,12 @@ impl IndexedMesh {
         let boxes = |index: usize| {
             Aabb::from_points(topology.triangles[index].map(|i| vertices[i as usize]))
         };
-        let tree = Bvh4::new(topology.triangles.len(), boxes);
+        let (tree, packs) = Bvh4::of_packs(topology.triangles.len(), boxes);
         let bare = Self {
             vertices,
             topology,
             tree,
+            packs,
             face_only_sides: Vec::new(),
             sharp: FixedBitSet::new(),
         };
@@ -102,6 +104,16 @@ impl Surface for IndexedMesh {
     #[inline]
     fn triangle(&self, index: usize) -> [u32; 3] {
         self.topology.triangles[index]
+    }
+
+    #[inline(always)]
+    fn pack_corners(&self, [a, b, c, d]: Pack) -> Triangle4 {
+        Triangle4::new([
+            self.corners(self.triangle(a as usize)),
+            self.corners(self.triangle(b as usize)),
+            self.corners(self.triangle(c as usize)),
+            self.corners(self.triangle(d as usize)),
+        ])
     }
 
     fn source_index(&self, index: usize) -> u32 {

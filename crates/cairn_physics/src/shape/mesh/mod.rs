@@ -14,10 +14,11 @@ mod surface;
 mod tile;
 mod topology;
 
+use std::ops::ControlFlow;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use facet::{Facet, LocalTriangle};
-use glam::{DMat3, DVec3, Mat3A, Vec3, Vec3A};
+use glam::{BVec4A, DMat3, DVec3, Mat3A, Vec3, Vec3A, Vec4};
 pub(crate) use heightfield::Heightfield;
 use indexed::IndexedMesh;
 use smallvec::SmallVec;
@@ -26,9 +27,10 @@ use surface::Surface;
 pub(super) use topology::Topology;
 
 use super::MassProperties;
+use crate::bvh::Pack;
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_LENGTH, MIN_LENGTH};
-use crate::math::{Aabb, MinMax, SupportQuery, SweptAabb, TreeQuery};
+use crate::math::{Aabb, Aabb4, MinMax, RayQuery, SupportQuery, TreeQuery, set_bits};
 use crate::simd::prefetch;
 
 /// The thickness that gives an open mesh its mass, as a fraction of the mesh's length.
@@ -234,8 +236,8 @@ impl Mesh {
         })
     }
 
-    /// Visits the triangles whose boxes cost at most `limit`. Each visit may lower the limit. The
-    /// tree query gives the cost, such as a distance along a ray.
+    /// Visits the triangles that cost at most `limit`. Each visit may lower the limit. The tree
+    /// query gives the cost, such as a distance along a ray.
     #[inline]
     pub fn search<'a>(
         &'a self,
@@ -243,37 +245,61 @@ impl Mesh {
         limit: &mut f32,
         mut visit: impl FnMut(Facet<'a>, &mut f32),
     ) {
-        let mut visit = |index, limit: &mut f32| visit(Facet { mesh: self, index }, limit);
+        let mut open = |pack: Pack, limit: &mut f32| {
+            let mut costs = self.pack_costs(pack, tree_query, *limit);
+            while costs.least() <= *limit {
+                let lane = costs.cmpeq(Vec4::splat(costs.least())).bitmask().trailing_zeros() % 4;
+                let is_taken = Vec4::new(0.0, 1.0, 2.0, 3.0).cmpeq(Vec4::splat(lane as f32));
+                costs = Vec4::select(is_taken, Vec4::INFINITY, costs);
+                visit(Facet { mesh: self, index: pack[lane as usize] as usize }, limit);
+            }
+        };
         match &self.storage {
-            Storage::Indexed(indexed) => indexed.tree.search(tree_query, limit, visit),
-            Storage::Heightfield(field) => field.search(tree_query, limit, &mut visit),
+            Storage::Indexed(IndexedMesh { tree, packs, .. }) => {
+                tree.search(tree_query, limit, |leaf, limit| open(packs[leaf], limit))
+            }
+            Storage::Heightfield(field) => field.search(tree_query, limit, &mut open),
         }
     }
 
-    /// Visits the triangles whose boxes cost at most `limit`, in any order. That is faster than a
+    /// Visits the triangles that cost at most `limit`, in any order. That is faster than a
     /// [`search`](Self::search).
     #[inline]
     pub fn visit_within<'a>(
         &'a self,
         tree_query: &impl TreeQuery,
         mut limit: f32,
-        visit: impl FnMut(Facet<'a>),
+        mut visit: impl FnMut(Facet<'a>),
     ) {
-        let mut found = SmallVec::<[usize; 128]>::new();
+        let mut found = SmallVec::<[Pack; 32]>::new();
         match &self.storage {
-            Storage::Indexed(IndexedMesh { tree, topology, vertices, .. }) => {
-                tree.visit_within(tree_query, limit, |index| {
-                    prefetch(&topology.triangles[index]);
-                    found.push(index);
+            Storage::Indexed(IndexedMesh { tree, packs, topology, vertices, .. }) => {
+                let is_within = |boxes: &Aabb4| tree_query.costs(boxes).cmple(Vec4::splat(limit));
+                _ = tree.visit_where(is_within, |leaf| {
+                    found.push(packs[leaf]);
+                    ControlFlow::Continue(())
                 });
-                let corners = found.iter().flat_map(|&index| topology.triangles[index]);
+                let corners = found.iter().flat_map(|pack| topology.triangles[pack[0] as usize]);
                 corners.for_each(|vertex| prefetch(&vertices[vertex as usize]));
             }
             Storage::Heightfield(field) => {
-                field.search(tree_query, &mut limit, &mut |index, _| found.push(index))
+                field.search(tree_query, &mut limit, &mut |pack, _| found.push(pack))
             }
         }
-        found.iter().map(|&index| Facet { mesh: self, index }).for_each(visit);
+        for pack in &found {
+            let is_within = self.pack_costs(*pack, tree_query, limit).cmple(Vec4::splat(limit));
+            for lane in set_bits(is_within.bitmask()) {
+                visit(Facet { mesh: self, index: pack[lane % 4] as usize });
+            }
+        }
+    }
+
+    /// The costs of a pack's triangles, with infinity for its padding.
+    #[inline(always)]
+    fn pack_costs(&self, pack: Pack, tree_query: &impl TreeQuery, limit: f32) -> Vec4 {
+        let (triangles, [a, b, c, d]) = (with_surface!(self, it => it.pack_corners(pack)), pack);
+        let is_padding = BVec4A::new(false, b == a, c == a, d == a);
+        Vec4::select(is_padding, Vec4::INFINITY, tree_query.triangle_costs(&triangles, limit))
     }
 
     /// The vertex that lies farthest along `direction`.
@@ -297,24 +323,22 @@ impl Mesh {
         mut limit: f32,
     ) -> Option<(Facet<'_>, f32)> {
         let mut first = None;
-        self.search(
-            &SweptAabb::new(Aabb::from_point(origin), direction),
-            &mut limit,
-            |facet, limit| {
-                // The test is watertight: two triangles compute the same signed volume for their
-                // common edge, but for the sign, so no ray passes between them.
-                let [a, b, c] = facet.corners().map(|corner| corner.as_dvec3() - origin.as_dvec3());
-                let d = direction.as_dvec3();
-                let volumes = DVec3::new(b.cross(c).dot(d), c.cross(a).dot(d), a.cross(b).dot(d));
-                if volumes.min_element() >= 0.0 || volumes.max_element() <= 0.0 {
-                    let normal = (b - a).cross(c - a);
-                    let distance = (a.dot(normal) / d.dot(normal)) as f32;
-                    if (0.0..=*limit).contains(&distance) {
-                        (first, *limit) = (Some((facet, distance)), distance);
-                    }
+        self.search(&RayQuery::new(origin, direction), &mut limit, |facet, limit| {
+            // The test is watertight: two triangles compute the same signed volume for their
+            // common edge, but for the sign, so no ray passes between them.
+            let ([a, b, c], relative) =
+                (facet.corners(), |it: Vec3A| it.as_dvec3() - origin.as_dvec3());
+            let (a, b, c) = (relative(a), relative(b), relative(c));
+            let d = direction.as_dvec3();
+            let volumes = DVec3::new(b.cross(c).dot(d), c.cross(a).dot(d), a.cross(b).dot(d));
+            if volumes.min_element() >= 0.0 || volumes.max_element() <= 0.0 {
+                let normal = (b - a).cross(c - a);
+                let distance = (a.dot(normal) / d.dot(normal)) as f32;
+                if (0.0..=*limit).contains(&distance) {
+                    (first, *limit) = (Some((facet, distance)), distance);
                 }
-            },
-        );
+            }
+        });
         first
     }
 }

@@ -6,6 +6,9 @@
 
 use glam::Vec3A;
 
+use crate::bvh::Pack;
+use crate::math::Triangle4;
+
 /// The largest slope from a plane at which a neighbouring vertex still counts as lying in it.
 const MAX_COPLANAR_SLOPE: f32 = 2e-4;
 
@@ -38,9 +41,12 @@ pub(super) trait Surface {
     /// Whether a vertex is on the boundary or on a crease.
     fn is_sharp(&self, vertex: u32) -> bool;
 
-    #[inline]
-    fn corners(&self, triangle: [u32; 3]) -> [Vec3A; 3] {
-        triangle.map(|vertex| self.vertex(vertex))
+    /// The corners of the triangles in one of the surface's own packs.
+    fn pack_corners(&self, pack: Pack) -> Triangle4;
+
+    #[inline(always)]
+    fn corners(&self, [a, b, c]: [u32; 3]) -> [Vec3A; 3] {
+        [self.vertex(a), self.vertex(b), self.vertex(c)]
     }
 
     /// The triangles that have this edge.
@@ -66,9 +72,8 @@ pub(super) trait Surface {
     /// neighbour of the triangle's highest vertex or edge along `normal` rises above that feature.
     #[inline]
     fn admits_normal(&self, indices: [u32; 3], normal: Vec3A) -> bool {
-        let corners = self.corners(indices);
-        let top =
-            Vec3A::from(corners.map(|corner| (corner - corners[0]).dot(normal))).max_position();
+        let corners @ [a, b, c] = self.corners(indices);
+        let top = Vec3A::new(0.0, (b - a).dot(normal), (c - a).dot(normal)).max_position();
         let slope = |vertex: u32| {
             let span = self.vertex(vertex) - corners[top];
             let rise = span.dot(normal);
@@ -82,7 +87,7 @@ pub(super) trait Surface {
         let others = [indices[(top + 1) % 3], indices[(top + 2) % 3]];
         // The highest feature is the face, an edge or the vertex, by which other corners are level
         // with `top`.
-        match others.map(|vertex| slope(vertex) == 0.0) {
+        match [slope(others[0]) == 0.0, slope(others[1]) == 0.0] {
             [true, true] => true,
             [true, false] => self.edge_triangles([indices[top], others[0]]).all(stays_under),
             [false, true] => self.edge_triangles([indices[top], others[1]]).all(stays_under),
