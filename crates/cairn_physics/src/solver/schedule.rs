@@ -278,9 +278,9 @@ impl Schedule {
         })
     }
 
-    /// If the base step could not follow an island's motion or added energy, returns an essential
-    /// request with the substeps that the motion demands, even where there was no `request`. No
-    /// later step would mend either fault. Otherwise returns `request` as it is.
+    /// If the base step could not follow an island's motion or added energy, returns a request with
+    /// the substeps that the motion demands, even where there was no `request`. No later step would
+    /// mend either fault. Otherwise returns `request` as it is.
     fn request_for_motion(
         input: &SolverInput,
         (slot, batch_and_index): (Slot<Island>, [usize; 2]),
@@ -290,36 +290,32 @@ impl Schedule {
         if assessment.demand.is_met_by_base_step() {
             return request;
         }
-        let base_work = work::of_base_step(&input.graph.islands[slot]);
-        let finer = |factor: u32| (Strategy::Substeps(factor), factor * base_work);
-        let (strategy, cost) = match request.map(|request| (request.strategy, request.essential)) {
-            Some((Strategy::Newton(newton), _)) => {
-                let substeps = newton.substeps * assessment.demand.factor_for_spin;
-                let newton = NewtonPlan {
-                    substeps,
-                    iterations: newton.iterations + substeps - newton.substeps,
-                    ..newton
-                };
-                (Strategy::Newton(newton), newton.cost())
-            }
-            Some((Strategy::Substeps(factor), true)) => finer(factor.max(assessment.demand.factor)),
-            _ => finer(assessment.demand.factor),
-        };
-        let (priority, merit, guaranteed_work) = request
-            .map_or((0, 1.0, cost), |it| (it.priority, it.merit, it.guaranteed_work.max(cost)));
-        let tries_propagation = assessment.demand.factor == 1
-            && request.is_some_and(|request| request.tries_propagation && request.essential);
-        Some(Request {
+        let request = request.unwrap_or(Request {
             island: slot,
             batch_and_index,
             assessment,
-            tries_propagation,
-            strategy,
+            tries_propagation: false,
+            strategy: Strategy::Substeps(1),
             essential: true,
-            priority,
-            cost,
-            guaranteed_work,
-            merit,
+            priority: 0,
+            cost: 0,
+            guaranteed_work: 0,
+            merit: 1.0,
+        });
+        let tries_propagation =
+            assessment.demand.factor == 1 && request.tries_propagation && request.essential;
+        let request = Request { tries_propagation, ..request };
+        let Strategy::Newton(newton) = request.strategy else {
+            return Some(request.with_demanded_substeps(input));
+        };
+        let substeps = newton.substeps * assessment.demand.factor_for_spin;
+        let iterations = newton.iterations + substeps - newton.substeps;
+        let newton = NewtonPlan { substeps, iterations, ..newton };
+        Some(Request {
+            strategy: Strategy::Newton(newton),
+            cost: newton.cost(),
+            guaranteed_work: request.guaranteed_work.max(newton.cost()),
+            ..request
         })
     }
 
@@ -355,25 +351,27 @@ impl Schedule {
         })
     }
 
-    /// Drops the optional requests that do not fit. Returns the cost of the requests that only the
-    /// budget kept out.
+    /// Drops the optional requests that do not fit, but for the substeps that their motion demands.
+    /// Returns the cost of the requests that only the budget kept out.
     fn admit(&mut self, input: &SolverInput) -> u32 {
         // `spent` is expected work, which counts against the cap. `booked` is the least work, which
         // counts against the budget.
         let (mut spent, mut booked, mut refused) = (0u32, 0u32, 0u32);
-        self.requests.retain(|request| {
+        self.requests.retain_mut(|request| {
             let others = spent.saturating_add(refused);
             let allowed =
                 request.cost <= request.optional_allowance(input.refinement_cap(), others);
-            let booked_if_admitted = booked.saturating_add(request.min_work());
-            let admitted =
-                request.essential || (allowed && booked_if_admitted <= input.optional_budget());
-            if admitted {
-                (spent, booked) = (spent.saturating_add(request.cost), booked_if_admitted);
-            } else if allowed {
-                refused += request.cost;
+            let fits = booked.saturating_add(request.min_work()) <= input.optional_budget();
+            if !(request.essential || (allowed && fits)) {
+                refused += if allowed { request.cost } else { 0 };
+                if request.assessment.demand.is_met_by_base_step() {
+                    return false;
+                }
+                *request = request.with_demanded_substeps(input);
             }
-            admitted
+            spent = spent.saturating_add(request.cost);
+            booked = booked.saturating_add(request.min_work());
+            true
         });
         refused
     }
@@ -428,6 +426,18 @@ impl Schedule {
 }
 
 impl Request {
+    /// The essential request for the base step with the substeps that the island's motion demands,
+    /// or with more if those were essential already.
+    fn with_demanded_substeps(self, input: &SolverInput) -> Self {
+        let factor = match self.strategy {
+            Strategy::Substeps(factor) if self.essential => factor,
+            _ => 1,
+        };
+        let factor = factor.max(self.assessment.demand.factor);
+        let cost = factor * work::of_base_step(&input.graph.islands[self.island]);
+        Self { strategy: Strategy::Substeps(factor), essential: true, cost, ..self }
+    }
+
     /// The work that a budget must have the time for. Optional solves can be cut short.
     pub fn min_work(&self) -> u32 {
         match self.strategy {
