@@ -17,8 +17,8 @@ pub use level::SimdLevel;
 pub(crate) use level::WithSimd;
 pub(crate) use prefetch::{PREFETCH_DISTANCE, prefetch, prefetch_start};
 pub(crate) use rotation::{WideQuat, atan2, tangent_ratio};
-pub(crate) use transpose::{from_lanes, quad, to_lanes};
-pub(crate) use vector::{WideSymmetric, WideTwist, WideVec};
+pub(crate) use transpose::{from_lanes, padded, quad, to_lanes};
+pub(crate) use vector::{WideSymmetric, WideTwist, WideVec, vector_space};
 
 /// How many values a wide type holds, at every SIMD level.
 pub(crate) const LANES: usize = 8;

@@ -2,6 +2,7 @@
 //! arrays, as the solver's eight SIMD lanes hold it. A [`Wide`] is one `f32` for each lane.
 
 use fearless_simd::f32x4;
+use glam::Vec3A;
 
 use super::*;
 
@@ -12,6 +13,15 @@ pub(crate) type Quad = [f32; 4];
 #[inline(always)]
 pub(crate) fn quad(vector: impl bytemuck::Pod) -> Quad {
     bytemuck::cast(vector)
+}
+
+/// A vector and any fourth number.
+#[inline(always)]
+pub(crate) fn padded(vector: Vec3A) -> Quad {
+    // Where glam has no SIMD, a `Vec3A` ends in padding, which must not be read.
+    #[cfg(not(any(target_feature = "sse2", target_feature = "simd128", target_arch = "aarch64")))]
+    let vector = vector.extend(0.0);
+    quad(vector)
 }
 
 /// Transposes eight quads, so that lane i of result k is `quads[i][k]`.

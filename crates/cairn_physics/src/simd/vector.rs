@@ -1,6 +1,6 @@
 //! Vectors and matrices with one value for each SIMD lane. A [`Wide`] is one `f32` for each lane.
 
-use std::ops::{Add, Mul, Neg, Sub};
+use std::ops::Mul;
 
 use glam::{Mat3A, Vec3A};
 
@@ -34,14 +34,7 @@ impl<S: Simd> WideVec<S> {
     /// Puts each vector in its lane.
     #[inline(always)]
     pub fn gather(simd: S, vectors: [Vec3A; LANES]) -> Self {
-        // Where glam has no SIMD, a `Vec3A` ends in padding, which must not be read.
-        #[cfg(not(any(
-            target_feature = "sse2",
-            target_feature = "simd128",
-            target_arch = "aarch64"
-        )))]
-        let vectors = vectors.map(|vector| vector.extend(0.0));
-        let [x, y, z, _] = to_lanes(simd, each_lane!(lane => quad(vectors[lane])));
+        let [x, y, z, _] = to_lanes(simd, each_lane!(lane => padded(vectors[lane])));
         Self { x, y, z }
     }
 
@@ -258,8 +251,8 @@ impl<S: Simd> WideTwist<S> {
 
 /// Implements sums, differences, negation and scalar multiples, field by field.
 macro_rules! vector_space {
-    ($type:ident { $($field:ident),* }) => {
-        impl<S: Simd> Add for $type<S> {
+    (<$lane:ident: $bound:ident> $type:ident { $($field:ident),* } by $scalar:ty) => {
+        impl<$lane: $bound> std::ops::Add for $type<$lane> {
             type Output = Self;
 
             #[inline(always)]
@@ -268,7 +261,7 @@ macro_rules! vector_space {
             }
         }
 
-        impl<S: Simd> Sub for $type<S> {
+        impl<$lane: $bound> std::ops::Sub for $type<$lane> {
             type Output = Self;
 
             #[inline(always)]
@@ -277,7 +270,7 @@ macro_rules! vector_space {
             }
         }
 
-        impl<S: Simd> Neg for $type<S> {
+        impl<$lane: $bound> std::ops::Neg for $type<$lane> {
             type Output = Self;
 
             #[inline(always)]
@@ -286,16 +279,17 @@ macro_rules! vector_space {
             }
         }
 
-        impl<S: Simd> Mul<Wide<S>> for $type<S> {
+        impl<$lane: $bound> std::ops::Mul<$scalar> for $type<$lane> {
             type Output = Self;
 
             #[inline(always)]
-            fn mul(self, factor: Wide<S>) -> Self {
+            fn mul(self, factor: $scalar) -> Self {
                 Self { $($field: self.$field * factor),* }
             }
         }
     };
 }
+pub(crate) use vector_space;
 
-vector_space!(WideVec { x, y, z });
-vector_space!(WideTwist { linear, angular });
+vector_space!(<S: Simd> WideVec { x, y, z } by Wide<S>);
+vector_space!(<S: Simd> WideTwist { linear, angular } by Wide<S>);

@@ -192,7 +192,7 @@ impl Batch {
     /// joints will then absorb a part.
     fn strengthen_bounces(&mut self, team: Team, input: &SolverInput) {
         let absorbed =
-            self.direct.absorbed_bounce_norms(&mut *self.bundles, &self.bodies, self.substep.h);
+            self.direct.absorbed_bounce_norms(&*self.bundles, &self.bodies, self.substep.h);
         for body_range in (0..self.islands.len()).map(|index| self.layout.body_range(index)) {
             let absorbed: f32 = absorbed[body_range.clone()].iter().sum();
             if absorbed > 0.0 {

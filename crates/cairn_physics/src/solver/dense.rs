@@ -6,7 +6,6 @@
 
 #![allow(clippy::needless_range_loop)]
 
-use crate::body::InverseMass;
 use crate::math::Twist;
 
 /// A velocity, an impulse or a Jacobian of one body.
@@ -28,22 +27,6 @@ pub(super) fn from_twist(Twist { linear: l, angular: a }: Twist) -> Vector {
 pub(super) fn to_twist(v: Vector) -> Twist {
     let half = |i: usize| glam::DVec3::new(v[i], v[i + 1], v[i + 2]).as_vec3a();
     Twist::new(half(0), half(3))
-}
-
-/// A body's inverse mass and inverse inertia, M⁻¹, as one block-diagonal matrix.
-#[inline(always)]
-pub(super) fn inverse_mass(
-    &InverseMass { linear, diagonal, off_diagonal }: &InverseMass,
-) -> Matrix {
-    let (m, d, o) = (linear.as_dvec3(), diagonal.as_dvec3(), off_diagonal.as_dvec3());
-    [
-        [m.x, 0.0, 0.0, 0.0, 0.0, 0.0],
-        [0.0, m.y, 0.0, 0.0, 0.0, 0.0],
-        [0.0, 0.0, m.z, 0.0, 0.0, 0.0],
-        [0.0, 0.0, 0.0, d.x, o.z, o.y],
-        [0.0, 0.0, 0.0, o.z, d.y, o.x],
-        [0.0, 0.0, 0.0, o.y, o.x, d.z],
-    ]
 }
 
 #[inline(always)]

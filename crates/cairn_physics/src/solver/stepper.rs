@@ -84,7 +84,8 @@ impl SubstepSolver for PgsSolver {
         batch.trim_warm_start(team, input);
         Self::iterate(batch, team, input, Goal::Push);
         let is_last = substep + 1 == batch.substep.count;
-        batch.direct.solve(input, &mut *batch.bundles, &mut batch.bodies, batch.substep.h, is_last);
+        let Batch { direct, bundles, bodies, substep, .. } = batch;
+        direct.solve(team, input, &mut **bundles, bodies, substep.h, is_last);
         true
     }
 

@@ -229,16 +229,9 @@ impl SolverBodies {
         });
     }
 
-    /// Gives a body enough inertia for a substep to integrate a torsion spring of k N·m/rad stably,
-    /// where `stiffness` is h²k. Its angular velocity becomes what this substep's impulses would
-    /// have made with that inertia.
-    pub fn add_inertia_for(&mut self, body_index: usize, stiffness: f32) {
-        let factor = self.state.inverse_masses[body_index].add_inertia_for(stiffness);
-        let (spin, free) = (
-            &mut self.velocities[body_index].angular,
-            self.state.entries[body_index].free_velocity.angular,
-        );
-        *spin = free + factor * (*spin - free);
+    /// Gives a body an inverse mass that has extra inertia against geometric stiffness.
+    pub fn set_added_inertia(&mut self, body_index: usize, inverse_mass: InverseMass) {
+        self.state.inverse_masses[body_index] = inverse_mass;
         self.state.inertia_changed = true;
         self.state.entries[body_index].mark_added_inertia();
     }
@@ -248,14 +241,6 @@ impl SolverBodies {
     #[inline]
     pub fn omit_from_warm_start(&mut self, body_index: usize, change: Twist) {
         self.state.entries[body_index].free_velocity += change;
-    }
-
-    /// Applies an impulse to a body in this substep alone, and not in the next warm start.
-    #[inline]
-    pub fn apply_once(&mut self, body_index: usize, impulse: Twist) {
-        let change = self.state.inverse_masses[body_index].respond(impulse);
-        self.velocities[body_index] += change;
-        self.omit_from_warm_start(body_index, change);
     }
 
     /// Moves a body by a small twist, and leaves its velocity alone.

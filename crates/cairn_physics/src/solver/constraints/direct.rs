@@ -27,7 +27,7 @@ pub(crate) struct Attachment {
 }
 
 /// The three rows of a pivot, one along each world axis.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct PivotRows {
     /// The bias without position correction, in m/s.
     pub bias: Vec3A,

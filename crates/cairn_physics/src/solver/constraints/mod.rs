@@ -91,7 +91,12 @@ pub(crate) trait Bundle<S: Simd>: Sized + Send + Sync {
     fn store(&self, substep: &Substep, records: Records<Self::Record>);
 
     /// Access to single constraints, if the direct solver of trees can take any of this bundle.
-    fn direct_lanes(&mut self) -> Option<&mut dyn direct::DirectLanes> {
+    fn direct_lanes(&self) -> Option<&dyn direct::DirectLanes> {
+        None
+    }
+
+    /// As [`direct_lanes`](Self::direct_lanes), for writing.
+    fn direct_lanes_mut(&mut self) -> Option<&mut dyn direct::DirectLanes> {
         None
     }
 

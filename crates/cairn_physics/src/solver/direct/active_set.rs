@@ -2,14 +2,11 @@
 //! and which are held at a bound. The method is block principal pivoting.
 //!
 //! The update runs after each solve of a tree, which is solved again if a row changed. It writes
-//! only each row's `held_at`: the impulse at which the row is held, or `None` if it is solved for.
-//! `VELOCITY` and `POSITION` index the two right-hand sides of the tree's solve, which correct
-//! velocities and positions.
+//! only each row's `free` and `held_at`.
 
-use super::elimination::Elimination;
-use super::row::{POSITION, VELOCITY, dot};
-use crate::solver::bodies::SolverBodies;
-use crate::solver::dense;
+use super::bundle::{POSITION, TreeBundle, VELOCITY};
+use super::jacobian::Jacobian;
+use super::real::{LaneSet, Real};
 
 /// Which rows may enter or leave the active set.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,54 +19,42 @@ pub(super) enum Exchange {
     Monotone,
 }
 
-impl Elimination {
+impl<R: Real> TreeBundle<R> {
     /// Holds each row whose impulse has passed a bound, and releases each held row whose speed
-    /// would take the impulse back inside. Returns whether any row changed.
+    /// would take the impulse back inside. Returns the lanes in which any row changed.
     #[inline(always)]
-    pub fn update_active_set(&mut self, bodies: &SolverBodies, exchange: Exchange) -> bool {
-        let mut changed = false;
-        for joint in &self.joints {
-            for i in joint.rows.clone().filter(|&i| self.joint_rows[i].is_bounded()) {
-                let (row, joint_row) = (&mut self.rows[i], &self.joint_rows[i]);
-                let ([min, max], impulse) =
-                    (joint_row.bounds, joint_row.impulse + row.impulse_change[VELOCITY] as f32);
-                let held = match row.held_at {
-                    held if exchange == Exchange::Monotone
-                        && held.is_some() != joint_row.is_limit() =>
-                    {
-                        held
-                    }
-                    // A limit that has been passed stays closed for as long as pushing it back
-                    // takes an impulse.
-                    None if joint_row.is_limit()
-                        && (min..=max)
-                            .contains(&(impulse + row.impulse_change[POSITION] as f32)) =>
-                    {
-                        None
-                    }
-                    None if impulse < min => Some(min),
-                    None => (impulse > max).then_some(max),
-                    // A held row is judged by its speed after the solve, with and without the bias
-                    // that corrects its position error.
-                    Some(held) => {
-                        let [child, parent] = [0, 1].map(|side| {
-                            let (index, body) =
-                                (joint.body_indices[side], &self.bodies[joint.bodies[side]]);
-                            let change = bodies.state.inverse_masses[index]
-                                .respond(dense::to_twist(body.impulse[VELOCITY]));
-                            dense::from_twist(bodies.velocities[index] + change)
-                        });
-                        let speed = dot(&row.jacobian, [&child, &parent]) as f32
-                            + joint_row.bias
-                            + joint_row.compliance * held;
-                        let releases = |speed: f32| {
-                            if speed < 0.0 { held < max } else { speed > 0.0 && held > min }
-                        };
-                        (!(releases(speed) || releases(speed + joint_row.push_bias)))
-                            .then_some(held)
-                    }
+    pub fn update_active_set(&mut self, exchange: Exchange) -> LaneSet {
+        let (mut changed, zero) = (0, R::splat(self.token, 0.0));
+        for link in self.links.iter().filter(|link| !link.rows.is_empty()) {
+            let child = self.bodies[link.child].velocity + self.bodies[link.child].change;
+            let parent = link.parents.gather(&self.bodies, |body| &body.velocity)
+                + link.parents.gather(&self.bodies, |body| &body.change);
+            for row in self.rows[link.rows.clone()].iter_mut().filter(|row| row.bounded != 0) {
+                let ([min, max], impulse) = (row.bounds, row.impulse + row.change[VELOCITY]);
+                let (below, above) = (min.exceeds(impulse), impulse.exceeds(max));
+                // A limit that has been passed stays closed for as long as pushing it back takes an
+                // impulse.
+                let pushed = impulse + row.change[POSITION];
+                let closed = row.limits & !(min.exceeds(pushed) | pushed.exceeds(max));
+                let saturated = (below | above) & !closed;
+
+                // A held row is judged by its speed after the solve, with and without the bias that
+                // corrects its position error.
+                let speed = (&row.jacobian).speed([&child, &parent])
+                    + row.bias[VELOCITY]
+                    + row.compliance * row.held_at;
+                let pushed = speed + row.bias[POSITION];
+                let released = (zero.exceeds(speed.at_most(pushed)) & max.exceeds(row.held_at))
+                    | (speed.at_least(pushed).exceeds(zero) & row.held_at.exceeds(min));
+
+                let (may_hold, may_release) = match exchange {
+                    Exchange::BothWays => (row.bounded, row.bounded),
+                    Exchange::Monotone => (row.bounded & !row.limits, row.limits),
                 };
-                changed |= std::mem::replace(&mut row.held_at, held) != held;
+                let held = saturated & may_hold & row.free;
+                let switched = held | (released & may_release & !row.free);
+                row.held_at = min.or_else(below, max).or_else(held, row.held_at);
+                (row.free, changed) = (row.free ^ switched, changed | switched);
             }
         }
         changed

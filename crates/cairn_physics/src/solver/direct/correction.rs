@@ -11,141 +11,121 @@
 //! eliminates exactly. The *base step* is the step with the count of substeps in the settings.
 //! *Geometric stiffness* is the stiffness with which a pull turns a link into line.
 //!
-//! Of the solver's bodies, this code writes only displacements and rotations. The added inertia
-//! stays in the elimination's own copies, and solving again overwrites its solution.
+//! The result is each body's `change`. The added inertia stays in the bundle's own copies.
 
-use glam::Vec3A;
-
-use super::elimination::Elimination;
-use super::forest::Node;
-use super::point_constraint::{CHILD, PARENT};
-use super::row::{Body, POSITION};
-use crate::body::InverseMass;
-use crate::math::Twist;
-use crate::solver::bodies::SolverBodies;
-use crate::solver::dense;
+use super::bundle::{POSITION, Timing, TreeBundle};
+use super::jacobian::{CHILD, PARENT};
+use super::real::{LaneSet, Real};
+use super::spatial::RigidInverseMass;
+use crate::math::set_bits;
 
 /// A correction that turns no body by this much in a substep, in radians, is taken as it is.
-const MAX_LINEAR_TURN: f32 = 0.02;
+const MAX_LINEAR_TURN: f64 = 0.02;
 
 /// The furthest that a correction turns a body in a substep, in radians.
-const MAX_TURN: f32 = 0.2;
+const MAX_TURN: f64 = 0.2;
 
 /// In a substep of the base step, in a tree that is anchored at both ends, a correction moves a
 /// body by at most this many times the gaps that it closes. Near a singular pose the body would
 /// move far more, and through whatever it touches: a taut bridge rises by a metre to gain a
 /// centimetre.
-const MAX_CORRECTION_RATIO: f32 = 2.0;
+const MAX_CORRECTION_RATIO: f64 = 2.0;
 
 /// The most times that a correction is found again.
 const MAX_ROUNDS: u32 = 3;
+
 /// Inertia is added for this many times the geometric stiffness of a correction, since its pull
 /// grows as the links get harder to turn.
-const PULL_GROWTH_FACTOR: f32 = 2.0;
+const PULL_GROWTH_FACTOR: f64 = 2.0;
 
-impl Elimination {
-    /// Moves the bodies to close the gaps, in a substep of `h` seconds. This may overwrite the
-    /// solution for the velocities.
-    ///
-    /// `substep_ratio` is the length of the substep over that of a base step's substep.
+impl<R: Real> TreeBundle<R> {
+    /// Finds the motion of each body that closes the gaps. This may overwrite the solution for the
+    /// velocities.
     #[inline(always)]
-    pub fn close_gaps(
-        &mut self,
-        tree: &[Node],
-        bodies: &mut SolverBodies,
-        h: f32,
-        substep_ratio: f32,
-    ) {
-        self.inverse_masses.clear();
-        self.inverse_masses
-            .extend(tree.iter().map(|node| bodies.state.inverse_masses[node.body_index as usize]));
-        let mut fastest = self.max_angular_speed();
+    pub fn close_gaps(&mut self, Timing { h, substep_ratio }: Timing) {
+        let h = R::splat(self.token, h);
+        self.find_changes(POSITION);
+        let [mut speed, mut spin] = self.greatest_speeds();
         for _ in 0..MAX_ROUNDS {
-            if fastest * h < MAX_LINEAR_TURN || !self.solve_with_added_inertia(tree, bodies, h) {
+            let nonlinear = (spin * h).exceeds(h.splat_like(MAX_LINEAR_TURN));
+            if nonlinear == 0 || !self.add_inertia_for_pull(h, nonlinear) {
                 break;
             }
-            fastest = self.max_angular_speed();
+            self.reset_subtrees();
+            self.solve_free_rows(POSITION);
+            [speed, spin] = self.greatest_speeds();
         }
-        let mut time = h.min(MAX_TURN / fastest);
+        let mut time = (h.splat_like(MAX_TURN) / spin).at_most(h);
         // Only a tree that is anchored at both ends has singular poses.
-        if self.regularisation.is_restrained_twice {
-            let max_linear_speed = self
-                .corrections()
-                .fold(0.0f32, |most, it| most.max(it.linear.length_squared()))
-                .sqrt();
-            time = time.min(
-                MAX_CORRECTION_RATIO * self.closing_speed() * substep_ratio * h / max_linear_speed,
-            );
+        if self.restrained_twice != 0 {
+            let allowed =
+                self.closing_speed() * h * h.splat_like(MAX_CORRECTION_RATIO * substep_ratio);
+            time = (allowed / speed).at_most(time).or_else(self.restrained_twice, time);
         }
-        for (node, correction) in tree.iter().zip(self.corrections()) {
-            bodies.displace(node.body_index as usize, correction * time);
+        for body in &mut self.bodies {
+            body.change = body.change * time;
         }
     }
 
     /// The fastest that a body would move if the closing speeds of all gaps added up.
     #[inline(always)]
-    fn closing_speed(&self) -> f32 {
-        let (mut linear, mut angular, mut total_length) = (0.0, 0.0, 0.0);
-        for joint in &self.joints {
-            linear += joint.point_rows.map_or(0.0, |point| point.push_bias.length());
-            total_length += joint.arms[CHILD].length()
-                + joint.arms[PARENT].length()
-                + joint.separation.length();
+    fn closing_speed(&self) -> R {
+        let zero = R::splat(self.token, 0.0);
+        let (mut linear, mut angular, mut total_length) = (zero, zero, zero);
+        for link in &self.links {
+            linear = linear + link.point.bias[POSITION].length();
         }
-        for (joint_row, _) in
-            self.joint_rows.iter().zip(&self.rows).filter(|(_, row)| row.is_active())
-        {
-            *if joint_row.jacobian[1].linear == Vec3A::ZERO {
-                &mut angular
-            } else {
-                &mut linear
-            } += joint_row.push_bias.abs();
+        for joint in &self.joints {
+            let arms = joint.arms[CHILD].length() + joint.arms[PARENT].length();
+            total_length = total_length + arms + joint.separation.length();
+        }
+        for row in &self.rows {
+            let speed = row.bias[POSITION].abs();
+            angular = angular + speed.or_else(row.free & row.angles, zero);
+            linear = linear + speed.or_else(row.free & !row.angles, zero);
         }
         // Custom constraints between scalar degrees of freedom, such as shafts, have no lever arms,
         // and their units are the game's own.
-        linear + angular * if total_length > 0.0 { total_length } else { 1.0 }
+        linear + angular * total_length.or_else(total_length.exceeds(zero), zero.splat_like(1.0))
     }
 
-    /// Each body's correction, as a velocity: M⁻¹p, for its inverse mass M⁻¹ and its position
-    /// impulse p.
+    /// The greatest linear and angular speed among the bodies' changes.
     #[inline(always)]
-    fn corrections(&self) -> impl Iterator<Item = Twist> {
-        let bodies = self.bodies.iter().zip(&self.inverse_masses);
-        bodies.map(|(body, inverse)| inverse.respond(dense::to_twist(body.impulse[POSITION])))
+    fn greatest_speeds(&self) -> [R; 2] {
+        let [mut linear, mut angular] = [R::splat(self.token, 0.0); 2];
+        for body in &self.bodies {
+            linear = body.change.linear.dot(body.change.linear).at_least(linear);
+            angular = body.change.angular.dot(body.change.angular).at_least(angular);
+        }
+        [linear.sqrt(), angular.sqrt()]
     }
 
-    /// The greatest angular speed among the corrections.
+    /// Adds inertia in those of the `lanes` in which a body has more geometric stiffness k than a
+    /// substep can follow. `h²k = hΣ‖γ‖‖r‖`, for the position impulses γ at the body's lever arms r.
+    /// Returns whether there were any.
     #[inline(always)]
-    fn max_angular_speed(&self) -> f32 {
-        self.corrections().fold(0.0f32, |most, it| most.max(it.angular.length_squared())).sqrt()
-    }
-
-    /// Solves again with added inertia, if any body has more geometric stiffness k than a substep
-    /// can follow. `h²k = hΣ‖γ‖‖r‖`, for the position impulses γ at the body's lever arms r.
-    /// Returns whether any did.
-    #[inline(never)]
-    fn solve_with_added_inertia(&mut self, tree: &[Node], bodies: &SolverBodies, h: f32) -> bool {
-        self.bodies.iter_mut().for_each(|body| body.geometric_stiffness = 0.0);
-        for joint in &self.joints {
-            let pull: Vec3A = joint.point_change[POSITION].as_vec3a();
-            for (body, arm) in joint.bodies.into_iter().zip(joint.arms) {
-                self.bodies[body].geometric_stiffness += h * pull.length() * arm.length();
+    fn add_inertia_for_pull(&mut self, h: R, lanes: LaneSet) -> bool {
+        let (token, one) = (self.token, h.splat_like(1.0));
+        self.bodies.iter_mut().for_each(|body| body.geometric_stiffness = h.splat_like(0.0));
+        for link in &self.links {
+            let (pull, arms) =
+                (h * link.point.change[POSITION].length(), self.joints[link.joints.start].arms);
+            let stiffness = [pull * arms[CHILD].length(), pull * arms[PARENT].length()];
+            link.add_stiffness(&mut self.bodies, stiffness);
+        }
+        let mut unstable = 0;
+        for body in &self.bodies {
+            unstable |=
+                lanes & body.inverse_mass.squared_phase(body.geometric_stiffness).exceeds(one);
+        }
+        for body in self.bodies.iter_mut().filter(|_| unstable != 0) {
+            let stiffness = body.geometric_stiffness * h.splat_like(PULL_GROWTH_FACTOR);
+            let mut inverses = body.inverse_mass.scatter();
+            for lane in set_bits(unstable) {
+                inverses[lane].add_inertia_for(stiffness.lane(lane) as f32);
             }
+            body.inverse_mass = RigidInverseMass::gather(token, |lane| inverses[lane]);
         }
-        let needs_inertia = |(inverse, body): (&InverseMass, &Body)| {
-            inverse.squared_phase(body.geometric_stiffness) > 1.0
-        };
-        if !self.inverse_masses.iter().zip(&self.bodies).any(needs_inertia) {
-            return false;
-        }
-        for (inverse, body) in self.inverse_masses.iter_mut().zip(&self.bodies) {
-            inverse.add_inertia_for(PULL_GROWTH_FACTOR * body.geometric_stiffness);
-        }
-        self.load_bodies(tree, bodies);
-        for (body, inverse) in self.bodies.iter_mut().zip(&self.inverse_masses) {
-            body.inverse_mass = dense::inverse_mass(inverse);
-        }
-        self.solve(h);
-        true
+        unstable != 0
     }
 }

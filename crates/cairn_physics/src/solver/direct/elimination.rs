@@ -1,5 +1,5 @@
-//! Gaussian elimination on one tree of joints, in `f64`. The direct solver runs it in each substep.
-//! It reads the joints and the solver bodies, and writes only its own copies of them.
+//! Gaussian elimination on trees of joints, in `f64`. It writes the changes of the rows' impulses
+//! and of the bodies' velocities in a [`TreeBundle`].
 //!
 //! Each body has the inverse mass Φ of itself and the subtrees that have been joined to it so far,
 //! as in Featherstone's articulated-body algorithm. From the leaves up, each row, with its Jacobian
@@ -14,260 +14,282 @@
 //!
 //! Errors of position are a second right-hand side, which moves the bodies but gives them no speed
 //! (split impulses). So closing a gap adds no energy, and does not show in the joint's force.
-//!
-//! A joint's *point constraint* is the three rows that keep its anchors together, and its other
-//! rows are *general*. A *damper* is an extra row that steadies a taut rope, rod or custom
-//! constraint. A *held* row has a fixed impulse, as a motor at its limit has, and is not solved
-//! for.
 
-use std::ops::Range;
+use super::bundle::{POSITION, Parents, PointConstraint, Row, TreeBundle, VELOCITY};
+use super::jacobian::{AlongAxis, Angular, CHILD, Jacobian, PARENT};
+use super::real::{Blend, LaneSet, Real};
+use super::spatial::{ArticulatedInverseMass, Spatial, blend_fields};
 
-use glam::{DVec3, Vec3A};
-
-use super::forest::{Edge, Node, Tree};
-use super::point_constraint::{CHILD, PARENT, PointConstraint};
-use super::regularisation::{Compliance, Regularisation};
-use super::row::{Body, Row, VELOCITY};
-use crate::body::InverseMass;
-use crate::solver::bodies::SolverBodies;
-use crate::solver::constraints::direct::{Attachment, PivotRows};
-use crate::solver::dense::{self, ZERO};
-use crate::solver::model::JointRow;
-use crate::solver::pgs::Bundles;
-
-/// A joint during elimination. Pairs of bodies are the child, and then the parent.
-pub(super) struct Joint {
-    pub edge: Edge,
-    /// The bodies' indices in the tree.
-    pub bodies: [usize; 2],
-    /// The bodies' indices among the solver bodies.
-    pub body_indices: [usize; 2],
-    /// From each centre of mass to the joint.
-    pub arms: [Vec3A; 2],
-    /// From the child's end of a rope or rod to the parent's.
-    pub separation: Vec3A,
-    /// The joint's linear impulse on the child.
-    pub linear_impulse: Vec3A,
-    /// The joint's range of [`Elimination::rows`].
-    pub rows: Range<usize>,
-    /// The last of `rows`, which are dampers.
-    pub dampers: Range<usize>,
-    /// Whether the first three of `rows` are the joint's point constraint. Only the first joint
-    /// between two bodies has its point constraint as a 3 × 3 block.
-    pub has_point_in_rows: bool,
-    /// The rows of the point constraint as they act on the child, if they are a block.
-    pub point_rows: Option<PivotRows>,
-    /// The factorised 3 × 3 block of `point_rows`.
-    point: PointConstraint,
-    /// The change of the impulse of `point_rows`, for each right-hand side.
-    pub point_change: [DVec3; 2],
+/// A body with the subtrees that have been joined to it.
+#[derive(Clone, Copy)]
+pub(super) struct Subtree<R> {
+    /// Φ.
+    inverse_mass: ArticulatedInverseMass<R>,
+    /// v for each right-hand side, with the impulses of the rows that have been eliminated so far.
+    pub velocity: [Spatial<R>; 2],
 }
 
-/// The working memory for one tree.
-#[derive(Default)]
-pub(super) struct Elimination {
-    /// The tree's bodies, from the root down.
-    pub bodies: Vec<Body>,
-    /// The tree's joints, from the leaves up.
-    pub joints: Vec<Joint>,
-    /// The general rows, as the joints exported them.
-    pub joint_rows: Vec<JointRow>,
-    /// The state of each of `joint_rows` during elimination.
-    pub rows: Vec<Row>,
-    /// For each body, the inverse mass with which gaps are closed. It may have added inertia.
-    pub inverse_masses: Vec<InverseMass>,
-    pub regularisation: Regularisation,
+blend_fields!(Subtree { inverse_mass, velocity });
+
+/// An eliminated row.
+struct Factor<R> {
+    /// g: the velocities of the child and the parent for a unit impulse.
+    response: [Spatial<R>; 2],
+    /// 1/d, or zero where the row is not solved for.
+    effective_mass: R,
+    /// Δγ of the forward pass, for each right-hand side.
+    change: [R; 2],
+    /// Whether any lane is solved for.
+    is_active: bool,
 }
 
-impl Elimination {
-    /// Reads the joints of a tree out of their SIMD bundles.
+/// The terms of a row besides its Jacobian.
+struct Equation<R> {
+    /// The lanes that are solved for.
+    free: LaneSet,
+    /// In the other lanes, Δγ.
+    forced: R,
+    /// The speed for a unit of Δγ.
+    compliance: R,
+    /// b, for each right-hand side.
+    bias: [R; 2],
+}
+
+/// The working memory of the elimination. `subtrees` and `impulses` have an entry for each body,
+/// and then a spare one.
+pub(super) struct Elimination<R> {
+    pub subtrees: Vec<Subtree<R>>,
+    /// p: the change of the impulse that the rows put on each body, for each right-hand side.
+    pub impulses: Vec<[Spatial<R>; 2]>,
+    /// The rows that were eliminated, in order.
+    factors: Vec<Factor<R>>,
+}
+
+impl<R> Default for Elimination<R> {
+    fn default() -> Self {
+        Self { subtrees: Vec::new(), impulses: Vec::new(), factors: Vec::new() }
+    }
+}
+
+impl<R: Real> TreeBundle<R> {
+    /// Starts each subtree as its body alone.
     #[inline(always)]
-    pub fn load_rows(
-        &mut self,
-        tree: Tree,
-        bundles: &mut dyn Bundles,
-        regularisation: Regularisation,
-    ) {
-        self.regularisation = regularisation;
-        self.joints.clear();
-        self.joint_rows.clear();
-        self.rows.clear();
-        for (index, node) in tree.nodes.iter().enumerate().rev() {
-            let bodies = [index, node.parent as usize];
-            let body_indices =
-                [node.body_index as usize, tree.nodes[bodies[1]].body_index as usize];
-            for (earlier, &edge) in tree.joints_of(node).iter().enumerate() {
-                self.load_joint(edge, bundles, bodies, body_indices, earlier == 0);
-            }
+    pub fn reset_subtrees(&mut self) {
+        let (subtrees, zero) = (&mut self.elimination.subtrees, R::splat(self.token, 0.0));
+        subtrees.clear();
+        for body in self.bodies.iter().chain(self.bodies.first()) {
+            let inverse_mass = ArticulatedInverseMass::of_body(&body.inverse_mass);
+            subtrees
+                .push(Subtree { inverse_mass, velocity: [body.velocity, Spatial::splat(zero)] });
         }
     }
 
-    /// Appends a joint and its rows. `is_first` says whether it is the first between its bodies.
-    #[inline(always)]
-    fn load_joint(
-        &mut self,
-        edge: Edge,
-        bundles: &mut dyn Bundles,
-        bodies: [usize; 2],
-        body_indices: [usize; 2],
-        is_first: bool,
-    ) {
-        let Some(joints) = bundles.direct_lanes(edge.kernel, edge.bundle as usize) else { return };
-        let (start, child) = (self.joint_rows.len(), usize::from(edge.child));
-        let Attachment { arms, separation, swing_velocity, pivot, damper_count } =
-            joints.export_lane(edge.lane.into(), &mut self.joint_rows);
-        if let Some(rows) = pivot.filter(|_| !is_first) {
-            self.joint_rows.splice(start..start, [0, 1, 2].map(|axis| rows.along(axis, arms)));
-        }
-        let first_damper = self.joint_rows.len() - damper_count;
-        if edge.is_rope_or_rod && separation != Vec3A::ZERO {
-            let (u, v) = separation.normalize_or(Vec3A::X).any_orthonormal_pair();
-            // Only a change of swing is damped, so that a sling keeps its speed.
-            let (swing, curvature) = (swing_velocity.cross(separation), separation.length_recip());
-            let damper = |axis: Vec3A| JointRow {
-                bias: -axis.dot(swing),
-                curvature,
-                ..JointRow::between(arms, axis)
-            };
-            self.joint_rows.extend([damper(u), damper(v)]);
-        }
-        // A joint exports its impulse on its second body, and here impulses are on the child.
-        let (sign, arms) = (if child == 1 { 1.0 } else { -1.0 }, [arms[child], arms[1 - child]]);
-        let point_rows = pivot.filter(|_| is_first).map(|rows| PivotRows {
-            bias: rows.bias * sign,
-            push_bias: rows.push_bias * sign,
-            impulse: rows.impulse * sign,
-        });
-        let mut linear_impulse = point_rows.map_or(Vec3A::ZERO, |rows| rows.impulse);
-        for row in &self.joint_rows[start..] {
-            linear_impulse += row.jacobian[child].linear * row.impulse;
-            self.rows.push(Row::new(row, child, self.regularisation));
-        }
-        self.joints.push(Joint {
-            edge,
-            bodies,
-            body_indices,
-            arms,
-            separation: separation * -sign,
-            linear_impulse,
-            rows: start..self.joint_rows.len(),
-            dampers: first_damper..self.joint_rows.len(),
-            has_point_in_rows: pivot.is_some() && !is_first,
-            point_rows,
-            point: PointConstraint::new([arms[0].as_dvec3(), arms[1].as_dvec3()]),
-            point_change: [DVec3::ZERO; 2],
-        });
+    /// Solves for the rows that are not held, after [`reset_subtrees`](Self::reset_subtrees). Each
+    /// body's `change` becomes that of the right-hand side `wanted`.
+    #[inline(never)]
+    pub fn solve_free_rows(&mut self, wanted: usize) {
+        R::vectorize(
+            self.token,
+            #[inline(always)]
+            || {
+                self.eliminate();
+                self.back_substitute();
+                self.find_changes(wanted);
+            },
+        );
     }
 
-    /// Solves for the rows that are not held, after [`load_bodies`](Self::load_bodies).
+    /// Sets each body's `change` to `M⁻¹p`, for one right-hand side of the last solve.
     #[inline(always)]
-    pub fn solve(&mut self, h: f32) {
-        self.eliminate();
-        self.back_substitute(h);
-    }
-
-    /// Resets the tree's bodies to the inverse masses and velocities of the solver bodies.
-    #[inline(always)]
-    pub fn load_bodies(&mut self, tree: &[Node], bodies: &SolverBodies) {
-        self.bodies.clear();
-        for node in tree {
-            let index = node.body_index as usize;
-            self.bodies.push(Body {
-                inverse_mass: dense::inverse_mass(&bodies.state.inverse_masses[index]),
-                velocity: [dense::from_twist(bodies.velocities[index]), ZERO],
-                impulse: [ZERO; 2],
-                geometric_stiffness: 0.0,
-            });
+    pub fn find_changes(&mut self, wanted: usize) {
+        for (body, impulse) in self.bodies.iter_mut().zip(&self.elimination.impulses) {
+            body.change = body.inverse_mass.respond(impulse[wanted]);
         }
     }
 
-    /// The forward pass, from the leaves up. The joints between two bodies are taken together.
+    /// The forward pass, from the leaves up.
     #[inline(always)]
     fn eliminate(&mut self) {
-        let Compliance { on_change, on_impulse } = self.regularisation.of_point_constraint();
-        for group in self.joints.chunk_by_mut(|a, b| a.bodies == b.bodies) {
-            let (range, joint) = (rows_of(group), &mut group[0]);
-            let Ok([child, parent]) = self.bodies.get_disjoint_mut(joint.bodies) else { continue };
-            let (point, rows) = (&mut joint.point, &mut self.rows[range.clone()]);
-            if let Some(point_rows) = joint.point_rows {
-                point.factor([&child.inverse_mass, &parent.inverse_mass], on_change);
-                let bias = point_rows.bias.as_dvec3() + point_rows.impulse.as_dvec3() * on_impulse;
-                for (k, target) in [bias, point_rows.push_bias.as_dvec3()].into_iter().enumerate() {
-                    let speed = point.speed([&child.velocity[k], &parent.velocity[k]]);
-                    joint.point_change[k] = point.impulse_against(speed + target);
-                    point.add_velocity(CHILD, &mut child.velocity[k], joint.point_change[k]);
-                    point.add_velocity(PARENT, &mut parent.velocity[k], joint.point_change[k]);
+        let Elimination { subtrees, factors, .. } = &mut self.elimination;
+        factors.clear();
+        for link in &self.links {
+            let [child, parent] = open(subtrees, link.child, &link.parents);
+            let mut pair = Pair { first_factor: factors.len(), factors, child, parent };
+            if link.point.lanes != 0 {
+                let (arms, point) = (&self.joints[link.joints.start].arms, &link.point);
+                let compliance = self.point_regularisation;
+                pair.eliminate(AlongAxis::<R, 0>(arms), point.equation(0, compliance));
+                pair.eliminate(AlongAxis::<R, 1>(arms), point.equation(1, compliance));
+                pair.eliminate(AlongAxis::<R, 2>(arms), point.equation(2, compliance));
+            }
+            for row in &self.rows[link.rows.clone()] {
+                match (row.is_idle(), row.has_linear_part) {
+                    (true, _) => {}
+                    (false, true) => pair.eliminate(&row.jacobian, row.equation()),
+                    (false, false) => pair.eliminate(Angular(&row.jacobian), row.equation()),
                 }
             }
-            for (i, joint_row) in self.joint_rows[range].iter().enumerate() {
-                let (earlier, [row, ..]) = rows.split_at_mut(i) else { continue };
-                (row.effective_mass, row.impulse_change) = (0.0, [0.0; 2]);
-                if row.held_at != Some(joint_row.impulse) {
-                    row.factor(
-                        joint_row,
-                        joint.point_rows.map(|_| &*point),
-                        earlier,
-                        [child, parent],
-                    );
-                    row.forward_substitute(joint_row, [child, parent]);
-                }
-            }
-            if joint.point_rows.is_some() {
-                point.update_parent_inverse_mass(&mut parent.inverse_mass);
-            }
-            for Row { response: [_, g], effective_mass, .. } in
-                rows.iter().filter(|row| row.is_active())
-            {
-                dense::add_outer(&mut parent.inverse_mass, g, g, -effective_mass);
-            }
+            pair.join();
+            close(subtrees, &link.parents);
         }
     }
 
-    /// The backward pass, from the root down. It also updates each joint's linear impulse γ, and
-    /// adds `h²k = h·|γ·r|` to the `geometric_stiffness` of each body whose arm r is in tension. k
-    /// is the stiffness with which the tension turns the body into line, and `h` is the length of
-    /// the substep.
+    /// The backward pass, from the root down.
     #[inline(always)]
-    fn back_substitute(&mut self, h: f32) {
-        for group in self.joints.chunk_by_mut(|a, b| a.bodies == b.bodies).rev() {
-            let (range, joint) = (rows_of(group), &mut group[0]);
-            let Ok([child, parent]) = self.bodies.get_disjoint_mut(joint.bodies) else { continue };
-            for i in range.clone().rev() {
-                if self.rows[i].held_at != Some(self.joint_rows[i].impulse) {
-                    self.rows[i].back_substitute([child, parent]);
+    fn back_substitute(&mut self) {
+        let (Elimination { impulses, factors, .. }, zero) =
+            (&mut self.elimination, R::splat(self.token, 0.0));
+        impulses.clear();
+        impulses.resize(self.bodies.len() + 1, [Spatial::splat(zero); 2]);
+        let mut next = factors.len();
+        for link in self.links.iter_mut().rev() {
+            let [child, parent] = open(impulses, link.child, &link.parents);
+            for row in self.rows[link.rows.clone()].iter_mut().rev() {
+                if row.is_idle() {
+                    row.change = [zero; 2];
+                    continue;
+                }
+                next -= 1;
+                row.change = match row.has_linear_part {
+                    true => factors[next].back_substitute(&row.jacobian, child, parent),
+                    false => factors[next].back_substitute(Angular(&row.jacobian), child, parent),
+                };
+            }
+            if link.point.lanes != 0 {
+                next -= 3;
+                let arms = &self.joints[link.joints.start].arms;
+                let z = factors[next + 2].back_substitute(AlongAxis::<R, 2>(arms), child, parent);
+                let y = factors[next + 1].back_substitute(AlongAxis::<R, 1>(arms), child, parent);
+                let x = factors[next].back_substitute(AlongAxis::<R, 0>(arms), child, parent);
+                for (k, change) in link.point.change.iter_mut().enumerate() {
+                    (change.x, change.y, change.z) = (x[k], y[k], z[k]);
                 }
             }
-            for k in 0..if joint.point_rows.is_some() { 2 } else { 0 } {
-                let mut speed = joint.point.speed_from(PARENT, &parent.impulse[k]);
-                if !range.is_empty() {
-                    speed += joint.point.speed_from(CHILD, &child.impulse[k]);
-                }
-                joint.point_change[k] += joint.point.impulse_against(speed);
-                joint.point.add_impulses(
-                    [&mut child.impulse[k], &mut parent.impulse[k]],
-                    joint.point_change[k],
-                );
-            }
-            for joint in group {
-                joint.linear_impulse = joint.point_rows.map_or(Vec3A::ZERO, |rows| {
-                    rows.impulse + joint.point_change[VELOCITY].as_vec3a()
-                });
-                for i in joint.rows.start..joint.dampers.start {
-                    let (row, joint_row) = (&self.rows[i], &self.joint_rows[i]);
-                    joint.linear_impulse += dense::to_twist(row.jacobian[CHILD]).linear
-                        * (joint_row.impulse + row.impulse_change[VELOCITY] as f32);
-                }
-                child.geometric_stiffness +=
-                    h * joint.linear_impulse.dot(joint.arms[CHILD]).max(0.0);
-                parent.geometric_stiffness -=
-                    h * joint.linear_impulse.dot(joint.arms[PARENT]).min(0.0);
-            }
+            close(impulses, &link.parents);
         }
     }
 }
 
-/// The rows of all the joints between two bodies.
+/// Borrows the items of a link's child and parent. Where the trees differ in the parent, its lanes
+/// are gathered in the spare last item, until [`close`].
 #[inline(always)]
-fn rows_of(group: &[Joint]) -> Range<usize> {
-    group[0].rows.start..group[group.len() - 1].rows.end
+fn open<'a, T: Blend>(items: &'a mut [T], child: usize, parents: &Parents) -> [&'a mut T; 2] {
+    let spare = items.len() - 1;
+    if parents.common().is_none() {
+        items[spare] = parents.gather(items, |item| item);
+    }
+    let indices = [child, parents.common().unwrap_or(spare)];
+    items.get_disjoint_mut(indices).expect("a parent comes before its child")
+}
+
+/// Puts back the lanes that [`open`] has gathered.
+#[inline(always)]
+fn close<T: Blend>(items: &mut [T], parents: &Parents) {
+    if parents.common().is_none() {
+        parents.scatter(items, |item| item, items[items.len() - 1]);
+    }
+}
+
+/// A child and its parent, while the rows between them are eliminated.
+struct Pair<'a, R> {
+    child: &'a mut Subtree<R>,
+    parent: &'a mut Subtree<R>,
+    factors: &'a mut Vec<Factor<R>>,
+    /// The index in `factors` of the pair's first row.
+    first_factor: usize,
+}
+
+impl<R: Real> Pair<'_, R> {
+    /// Eliminates one more row. Φ lacks the pair's earlier rows until [`join`](Self::join), so for
+    /// each such row j:
+    ///
+    /// ```text
+    /// g ← g − gⱼ(Jgⱼ)/dⱼ,    d ← d − (Jgⱼ)²/dⱼ
+    /// ```
+    #[inline(always)]
+    fn eliminate(&mut self, jacobian: impl Jacobian<R>, equation: Equation<R>) {
+        let (Self { child, parent, factors, first_factor }, zero) =
+            (self, equation.forced.splat_like(0.0));
+        let mut response = [
+            jacobian.response(CHILD, &child.inverse_mass),
+            jacobian.response(PARENT, &parent.inverse_mass),
+        ];
+        let mut diagonal = jacobian.speed([&response[0], &response[1]]) + equation.compliance;
+        for earlier in factors[*first_factor..].iter().filter(|it| it.is_active) {
+            let [on_child, on_parent] = &earlier.response;
+            let coupling = jacobian.speed([on_child, on_parent]);
+            let share = coupling * earlier.effective_mass;
+            response = [response[0] - *on_child * share, response[1] - *on_parent * share];
+            diagonal = diagonal - share * coupling;
+        }
+        // Only rounding takes d below the compliance. The row must still push, or a brake that comes
+        // earlier would stop a motor of any strength.
+        let diagonal = diagonal.abs().at_least(equation.compliance);
+        let active = equation.free & diagonal.exceeds(zero);
+        let effective_mass = (zero.splat_like(1.0) / diagonal).or_else(active, zero);
+        let mut change = [equation.forced, zero];
+        for k in [VELOCITY, POSITION] {
+            let speed = jacobian.speed([&child.velocity[k], &parent.velocity[k]]);
+            change[k] = (-(speed + equation.bias[k]) * effective_mass).or_else(active, change[k]);
+            child.velocity[k] = child.velocity[k] + response[CHILD] * change[k];
+            parent.velocity[k] = parent.velocity[k] + response[PARENT] * change[k];
+        }
+        factors.push(Factor { response, effective_mass, change, is_active: active != 0 });
+    }
+
+    /// Makes the child's subtree a part of the parent's: `Φ ← Φ − Σggᵀ/d`.
+    #[inline(always)]
+    fn join(self) {
+        for factor in self.factors[self.first_factor..].iter().filter(|it| it.is_active) {
+            self.parent.inverse_mass.subtract_outer(factor.response[PARENT], factor.effective_mass);
+        }
+    }
+}
+
+impl<R: Real> Factor<R> {
+    /// Returns `Δγ − gᵀp/d` for the impulses p of the later rows, and adds that impulse to p.
+    #[inline(always)]
+    fn back_substitute(
+        &self,
+        jacobian: impl Jacobian<R>,
+        child: &mut [Spatial<R>; 2],
+        parent: &mut [Spatial<R>; 2],
+    ) -> [R; 2] {
+        let mut change = self.change;
+        for k in [VELOCITY, POSITION] {
+            let speed = self.response[CHILD].dot(child[k]) + self.response[PARENT].dot(parent[k]);
+            change[k] = change[k] - self.effective_mass * speed;
+            jacobian.add_impulse(CHILD, &mut child[k], change[k]);
+            jacobian.add_impulse(PARENT, &mut parent[k], change[k]);
+        }
+        change
+    }
+}
+
+impl<R: Real> PointConstraint<R> {
+    #[inline(always)]
+    fn equation(&self, axis: usize, compliance: R) -> Equation<R> {
+        let bias = [self.bias[VELOCITY].axis(axis), self.bias[POSITION].axis(axis)];
+        Equation { free: self.lanes, forced: compliance.splat_like(0.0), compliance, bias }
+    }
+}
+
+impl<R: Real> Row<R> {
+    /// Whether every lane is held at the impulse that it has already.
+    #[inline(always)]
+    fn is_idle(&self) -> bool {
+        self.free | self.held_at.exceeds(self.impulse) | self.impulse.exceeds(self.held_at) == 0
+    }
+
+    #[inline(always)]
+    fn equation(&self) -> Equation<R> {
+        let [on_change, on_impulse] = self.regularisation;
+        let compliant_speed = (self.compliance + on_impulse) * self.impulse;
+        Equation {
+            free: self.free,
+            forced: self.impulse.splat_like(0.0).or_else(self.free, self.held_at - self.impulse),
+            compliance: self.compliance + on_change,
+            bias: [self.bias[VELOCITY] + compliant_speed, self.bias[POSITION]],
+        }
+    }
 }

@@ -12,6 +12,7 @@
 //! which holds its axles. The *body table* holds the batch's solver bodies: the islands' own, and
 //! then the copies of those that cannot move.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use crate::joint::Joint;
@@ -33,7 +34,7 @@ pub(super) struct Node {
     pub parent: u32,
     /// Where the joints to the parent start and end in [`Forest::joints`].
     joints: [u32; 2],
-    /// The index of the node's tree in [`Forest::extents`].
+    /// The index of the node's tree in [`Forest::extents`], while the forest grows.
     tree: u32,
 }
 
@@ -67,6 +68,12 @@ impl Edge {
             is_rope_or_rod: false,
             inertia_ratio: None,
         }
+    }
+}
+
+impl Default for Edge {
+    fn default() -> Self {
+        Self::new(Kernel::Joint, 0, 0)
     }
 }
 
@@ -112,7 +119,7 @@ struct Adjacency {
 }
 
 /// One tree of a [`Forest`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Tree<'a> {
     /// The tree's bodies, from the root down.
     pub nodes: &'a [Node],
@@ -120,7 +127,12 @@ pub(super) struct Tree<'a> {
     joints: &'a [Edge],
 }
 
-impl Tree<'_> {
+impl<'a> Tree<'a> {
+    /// The indices of the tree's bodies in the body table.
+    pub fn body_indices(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().map(|node| node.body_index as usize)
+    }
+
     /// How many times its own inertia a body may feel through all the tree's gears.
     pub fn inertia_ratio(&self) -> f32 {
         let edges = self.nodes.iter().flat_map(|node| self.joints_of(node));
@@ -129,7 +141,7 @@ impl Tree<'_> {
 
     /// The joints from a node to its parent.
     #[inline]
-    pub fn joints_of(&self, node: &Node) -> &[Edge] {
+    pub fn joints_of(&self, node: &Node) -> &'a [Edge] {
         &self.joints[node.joints[0] as usize..node.joints[1] as usize]
     }
 }
@@ -148,7 +160,7 @@ struct Extent {
 pub(super) struct Forest {
     /// The nodes of each tree in turn.
     nodes: Vec<Node>,
-    /// The range of each tree in `nodes`.
+    /// The range in `nodes` of each tree that has a joint, from the largest down.
     extents: Vec<Extent>,
     /// Each node's joints to its parent.
     joints: Vec<Edge>,
@@ -202,7 +214,7 @@ impl Forest {
             } else {
                 counts.custom += 1;
             }
-            if let Some(direct) = bundles.direct_lanes(kernel, bundle as usize) {
+            if let Some(direct) = bundles.direct_lanes_mut(kernel, bundle as usize) {
                 direct.set_direct(lane.into(), substep);
             }
         }
@@ -235,14 +247,18 @@ impl Forest {
             let start = self.extents[node.tree as usize].start;
             self.nodes[(start + self.node_indices[node.body_index as usize]) as usize] = node;
         }
+        self.extents.retain(|tree| tree.len > 1);
+        self.extents.sort_unstable_by_key(|tree| (Reverse(tree.len), tree.start));
     }
 
-    /// The trees that have a joint.
-    pub fn trees(&self) -> impl Iterator<Item = Tree<'_>> {
-        self.extents.iter().filter(|tree| tree.len > 1).map(|tree| Tree {
-            nodes: &self.nodes[tree.start as usize..][..tree.len as usize],
-            joints: &self.joints,
-        })
+    pub fn tree_count(&self) -> usize {
+        self.extents.len()
+    }
+
+    /// The tree with this index. Larger trees come first.
+    pub fn tree(&self, index: usize) -> Tree<'_> {
+        let Extent { start, len, .. } = self.extents[index];
+        Tree { nodes: &self.nodes[start as usize..][..len as usize], joints: &self.joints }
     }
 
     /// The counts of the island with this index.
@@ -258,7 +274,7 @@ impl Forest {
             self.counts.resize(layout.island_count(), Counts::default());
         }
         for (bundle, lanes) in layout.lanes(Kernel::Joint).iter().enumerate() {
-            let Some(joints) = bundles.direct_lanes(Kernel::Joint, bundle) else { continue };
+            let Some(joints) = bundles.direct_lanes_mut(Kernel::Joint, bundle) else { continue };
             for lane in 0..lanes.count {
                 let joint: &Joint = &input.joints[lanes.slot(lane)];
                 // A joint locks its frame if it has three equality rows or more, as a hinge has.
@@ -281,7 +297,7 @@ impl Forest {
             }
         }
         for (bundle, lanes) in layout.lanes(Kernel::Custom).iter().enumerate() {
-            let Some(custom) = bundles.direct_lanes(Kernel::Custom, bundle) else { continue };
+            let Some(custom) = bundles.direct_lanes_mut(Kernel::Custom, bundle) else { continue };
             for lane in (0..lanes.count).filter(|&lane| custom.suits_tree(lane)) {
                 let constraint = &input.custom[lanes.slot(lane)];
                 // A tie holds its bodies together as a joint does. Any other row may act as a gear.

@@ -9,56 +9,65 @@
 //! The solver reads joint rows from the SIMD bundles of a batch of islands, and writes their
 //! impulses back. It changes the velocities, the poses and the inertias of the solver bodies in its
 //! trees.
+//!
+//! Trees of like sizes are solved four at a time in SIMD lanes, and the threads of a large batch
+//! take different trees. Neither changes a tree's result.
 
 mod active_set;
 mod bounce;
+mod bundle;
 mod correction;
 mod elimination;
 mod forest;
-mod point_constraint;
+mod jacobian;
+mod load;
+mod real;
 mod redundancy;
 mod regularisation;
-mod row;
+mod spatial;
 mod store;
 mod tension;
+mod worker;
 
-use active_set::Exchange;
-use elimination::Elimination;
-use forest::{Counts, Forest, Node};
+use bundle::Timing;
+use forest::{Counts, Forest};
+use load::{DueTree, DueTrees};
+use real::MAX_TREES;
 use regularisation::Regularisation;
+use worker::Worker;
 
 use super::bodies::SolverBodies;
 use super::layout::Layout;
 use super::model::{SolverInput, Substep};
 use super::pgs::Bundles;
-
-/// The most eliminations of a tree in a substep.
-const MAX_ROUNDS: u32 = 12;
-
-/// The most eliminations after which the active set may change both ways. The *active set* is the
-/// limits and motors that are solved for, and not fixed at a bound.
-const MAX_EXCHANGE_ROUNDS: u32 = 6;
+use crate::math::Twist;
+use crate::parallel::Team;
 
 /// A tree is at rest while no body moves by this share of its width in a substep.
 const MAX_REST_TRAVEL: f32 = 2e-5;
 
 /// What a tree keeps from one substep of a step to the next.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct TreeState {
     /// The slight compliance that keeps redundant rows solvable. The tree's first solve in a step
     /// chooses it.
     regularisation: Option<Regularisation>,
     /// The substeps since the tree was last solved.
     pending_substeps: u32,
+    /// Whether the tree is solved in this substep.
+    is_due: bool,
 }
 
 /// The joint trees of one batch, and the working memory to solve them.
 #[derive(Default)]
 pub(super) struct DirectSolver {
     forest: Forest,
-    elimination: Elimination,
     /// The state of each tree.
     states: Vec<TreeState>,
+    /// The indices of the trees that are solved in this substep, from the largest down.
+    due: Vec<usize>,
+    /// One for each thread.
+    workers: Vec<Worker>,
     /// For each solver body, what the joints absorb of the substep's bounces, as twice a kinetic
     /// energy.
     absorbed_energy: Vec<f32>,
@@ -75,7 +84,10 @@ impl DirectSolver {
     ) {
         self.forest.build(input, layout, bundles, substep);
         self.states.clear();
-        self.states.extend(self.forest.trees().map(|_| TreeState::default()));
+        self.states.resize(self.forest.tree_count(), TreeState::default());
+        if self.has_trees() && self.workers.is_empty() {
+            self.workers.push(Worker::new(input.settings.max_simd_level));
+        }
     }
 
     pub fn has_trees(&self) -> bool {
@@ -93,64 +105,97 @@ impl DirectSolver {
     /// seconds.
     pub fn solve(
         &mut self,
+        team: Team,
         input: &SolverInput,
         bundles: &mut dyn Bundles,
         bodies: &mut SolverBodies,
         h: f32,
         is_last: bool,
     ) {
-        let elimination = &mut self.elimination;
-        // The length of this substep over that of a whole step's usual substep, up to one.
-        let substep_ratio = (h * input.settings.substeps as f32
-            / (input.dt * (1 << input.halvings) as f32))
-            .min(1.0);
-        for (tree, state) in self.forest.trees().zip(&mut self.states) {
-            let TreeState { regularisation, pending_substeps } = state;
-            *pending_substeps += 1;
-            let is_at_rest = |body_index: usize| {
-                bodies.state.entries[body_index].relative_travel(bodies.velocities[body_index] * h)
-                    < MAX_REST_TRAVEL
-            };
-            if !is_last && tree.nodes.iter().all(|node| is_at_rest(node.body_index as usize)) {
-                continue;
-            }
-            // An error of velocity has built up evenly since the last solve, so only one substep's
-            // share of the change belongs in the warm start.
-            let warm_start_share = (std::mem::take(pending_substeps) as f32).recip();
-            let regularisation =
-                *regularisation.get_or_insert_with(|| Regularisation::of(tree, bodies, h));
-            input.settings.max_simd_level.vectorize(
-                #[inline(always)]
-                || {
-                    elimination.load_rows(tree, bundles, regularisation);
-                    elimination.hold_redundant_rows();
-                    elimination.damp_bending(bodies, h, substep_ratio);
-                    solve_tree(elimination, tree.nodes, bodies, h);
-                    elimination.store_velocities(tree.nodes, bodies, warm_start_share);
-                    elimination.store_impulses(bundles, warm_start_share);
-                    elimination.close_gaps(tree.nodes, bodies, h, substep_ratio);
-                },
-            );
+        if !self.has_trees() {
+            return;
         }
+        self.find_due_trees(team, bodies, h, is_last);
+        let usual_substep =
+            input.dt * (1 << input.halvings) as f32 / input.settings.substeps as f32;
+        let timing = Timing { h: h.into(), substep_ratio: (h / usual_substep).min(1.0).into() };
+        let count = team.threads().min(self.due.len()).max(self.workers.len());
+        self.workers.resize_with(count, || Worker::new(input.settings.max_simd_level));
+
+        // The workers only read the batch, so each wave of them ends before its results are stored.
+        let Self { forest, states, due, workers, .. } = self;
+        let mut waiting = &due[..];
+        while !waiting.is_empty() {
+            let (mut busy, shared) = (0, (&*bundles, &*bodies));
+            let tasks = workers.iter_mut().take(team.threads()).map_while(|worker| {
+                let trees = next_trees(forest, states, &mut waiting)?;
+                busy += 1;
+                Some((worker, trees))
+            });
+            team.for_each(tasks, |(worker, trees)| worker.solve(&trees, shared, timing));
+            workers[..busy].iter_mut().for_each(|worker| worker.store(bundles, bodies));
+        }
+    }
+
+    fn find_due_trees(&mut self, team: Team, bodies: &SolverBodies, h: f32, is_last: bool) {
+        let is_at_rest = |index: usize| {
+            bodies.state.entries[index].relative_travel(bodies.velocities[index] * h)
+                < MAX_REST_TRAVEL
+        };
+        team.for_each(self.states.chunks_mut(MAX_TREES).enumerate(), |(block, states)| {
+            for (index, state) in (block * MAX_TREES..).zip(states) {
+                let tree = self.forest.tree(index);
+                state.pending_substeps = if state.is_due { 1 } else { state.pending_substeps + 1 };
+                state.is_due = is_last || !tree.body_indices().all(is_at_rest);
+                if state.is_due {
+                    state.regularisation.get_or_insert_with(|| Regularisation::of(tree, bodies, h));
+                }
+            }
+        });
+        self.due.clear();
+        self.due.extend((0..self.states.len()).filter(|&index| self.states[index].is_due));
+    }
+
+    /// Returns what the joints absorb of each body's [bounce], by its index in `bodies`. It is called
+    /// after the bounces of a substep, and changes neither bodies nor joints.
+    pub fn absorbed_bounce_norms(
+        &mut self,
+        bundles: &dyn Bundles,
+        bodies: &SolverBodies,
+        h: f32,
+    ) -> &[f32] {
+        self.absorbed_energy.clear();
+        self.absorbed_energy.resize(bodies.velocities.len(), 0.0);
+        for tree in (0..self.forest.tree_count()).map(|index| self.forest.tree(index)) {
+            if tree.body_indices().any(|index| bodies.bounce_velocity_change(index) != Twist::ZERO)
+            {
+                let (mut trees, single) = (DueTrees::default(), &mut self.workers[0].single);
+                let regularisation = Regularisation::of(tree, bodies, h);
+                trees[0] = DueTree { tree, regularisation, substeps: 1 };
+                single.load(&trees, bundles, bodies);
+                single.measure_absorbed_bounce(bodies, &mut self.absorbed_energy);
+            }
+        }
+        &self.absorbed_energy
     }
 }
 
-/// Solves one tree, and again for as long as its active set, inertias or dampers change. Inertia
-/// and damper rows are added to keep joints stable under the tension that the solve finds.
-#[inline(always)]
-fn solve_tree(elimination: &mut Elimination, tree: &[Node], bodies: &mut SolverBodies, h: f32) {
-    elimination.update_dampers(bodies, h);
-    for round in 1..=MAX_ROUNDS {
-        elimination.load_bodies(tree, bodies);
-        elimination.solve(h);
-        let exchange =
-            if round <= MAX_EXCHANGE_ROUNDS { Exchange::BothWays } else { Exchange::Monotone };
-        let changed = round < MAX_ROUNDS
-            && (elimination.update_active_set(bodies, exchange)
-                | elimination.add_inertia(tree, bodies)
-                | elimination.update_dampers(bodies, h));
-        if !changed {
-            return;
-        }
+/// Takes the trees to solve together from the front of those that are `waiting`. The largest goes
+/// alone if the trees would fill under half of the lanes.
+fn next_trees<'a>(
+    forest: &'a Forest,
+    states: &[TreeState],
+    waiting: &mut &[usize],
+) -> Option<DueTrees<'a>> {
+    let size = |&index: &usize| forest.tree(index).nodes.len();
+    let (largest, next) = (size(waiting.first()?), &waiting[..waiting.len().min(MAX_TREES)]);
+    let is_full = 2 * next.iter().map(size).sum::<usize>() >= MAX_TREES * largest;
+    let mut trees = DueTrees::default();
+    for (due, &index) in
+        trees.iter_mut().zip(waiting.split_off(..if is_full { next.len() } else { 1 })?)
+    {
+        let TreeState { regularisation, pending_substeps: substeps, .. } = states[index];
+        *due = DueTree { tree: forest.tree(index), regularisation: regularisation?, substeps };
     }
+    Some(trees)
 }

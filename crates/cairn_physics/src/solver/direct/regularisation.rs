@@ -47,9 +47,9 @@ const MIN_REACTION_TRAVEL: f32 = 0.2;
 #[derive(Clone, Copy)]
 pub(super) struct Compliance {
     /// c, which multiplies Δγ.
-    pub on_change: f64,
+    pub on_change: f32,
     /// leak·c, which multiplies γ.
-    pub on_impulse: f64,
+    pub on_impulse: f32,
 }
 
 /// The regularisation of one tree, which holds for a step.
@@ -75,11 +75,11 @@ impl Regularisation {
         let largest_mass = |inverse: Vec3A| {
             Vec3A::select(inverse.cmpgt(Vec3A::ZERO), inverse.recip(), Vec3A::ZERO).greatest()
         };
-        let mut centers = tree.nodes.iter().map(|it| bodies.movable_center(it.body_index as usize));
+        let mut centers = tree.body_indices().map(|index| bodies.movable_center(index));
         let origin = centers.find_map(|center| center).unwrap_or_default();
         let (mut mass, mut inertia, mut restrained) = (0.0, 0.0, 0);
         let (mut reaction, mut usual_reaction) = (0.0f32, 0.0);
-        for index in tree.nodes.iter().map(|node| node.body_index as usize) {
+        for index in tree.body_indices() {
             let (inverse, body) = (&bodies.inverse_masses[index], &bodies.entries[index]);
             let own_inertia = largest_mass(inverse.diagonal);
             // A body that can only turn resists a force at its rim.
@@ -114,7 +114,7 @@ impl Regularisation {
     /// The compliances of the three rows that keep a joint's anchors together.
     #[inline(always)]
     pub fn of_point_constraint(self) -> Compliance {
-        Compliance { on_change: self.linear.into(), on_impulse: (self.leak * self.linear).into() }
+        Compliance { on_change: self.linear, on_impulse: self.leak * self.linear }
     }
 
     /// The compliances of any other row.
@@ -124,6 +124,6 @@ impl Regularisation {
         let is_drive = row.is_bounded() && !row.is_limit();
         let (base, leak) =
             if is_drive { (DRIVE_COMPLIANCE_FACTOR * base, LEAK) } else { (base, self.leak) };
-        Compliance { on_change: base.into(), on_impulse: (leak * base).into() }
+        Compliance { on_change: base, on_impulse: leak * base }
     }
 }

@@ -1,88 +1,94 @@
-//! Writes a solved tree of joints back to its solver bodies, and to the SIMD bundles that hold the
-//! joints. A *bundle* holds several joints, one in each SIMD lane. The direct solver calls this
-//! after each solve of a tree, and it writes velocities, warm starts and impulses, but no poses.
+//! Takes up the solution of some trees, and writes it back to the solver bodies and to the SIMD
+//! bundles that hold the joints.
 //!
-//! The elimination has found Δγ, the change of each row's impulse γ, and p, the resulting impulse on
-//! each body. Both are read at the index [`VELOCITY`], which is the solution that corrects
-//! velocities and not positions.
-//!
-//! `warm_start_share` is one over the number of substeps since the tree was last solved. The error
-//! built up over all of those substeps, so the next warm start repeats only that share of Δγ.
+//! The elimination has found Δγ, the change of each row's impulse γ. The error that it corrects has
+//! built up over all the substeps since the tree was last solved, so the next warm start repeats
+//! only the `warm_start_share` of Δγ.
 
 use glam::Vec3A;
 
-use super::elimination::{Elimination, Joint};
-use super::forest::Node;
-use super::row::{Row, VELOCITY};
+use super::bundle::{Source, TreeBundle, VELOCITY};
+use super::jacobian::{CHILD, PARENT};
+use super::real::{Blend, Real};
+use crate::math::set_bits;
 use crate::solver::bodies::SolverBodies;
-use crate::solver::dense::{self, Vector};
 use crate::solver::pgs::Bundles;
 
-impl Elimination {
-    /// `v ← v + M⁻¹p`, for each body's velocity v and inverse mass M⁻¹. The next substep's warm
-    /// start repeats only `warm_start_share` of that change.
+impl<R: Real> TreeBundle<R> {
+    /// Adds the changes of the last solve to the bundle's velocities and impulses.
     #[inline(always)]
-    pub fn store_velocities(
-        &self,
-        tree: &[Node],
-        bodies: &mut SolverBodies,
-        warm_start_share: f32,
-    ) {
-        let response = |bodies: &SolverBodies, node: &Node, impulse: Vector| {
-            bodies.state.inverse_masses[node.body_index as usize].respond(dense::to_twist(impulse))
-        };
-        for (node, body) in tree.iter().zip(&self.bodies) {
-            let (index, change) =
-                (node.body_index as usize, response(bodies, node, body.impulse[VELOCITY]));
-            bodies.velocities[index] += change;
-            bodies.omit_from_warm_start(index, change * (1.0 - warm_start_share));
+    pub fn accept_solution(&mut self) {
+        let share = self.warm_start_share;
+        let (zero, rest) = (share.splat_like(0.0), share.splat_like(1.0) - share);
+        for body in &mut self.bodies {
+            body.velocity = body.velocity + body.change;
+            body.omitted = body.omitted + body.change * rest;
         }
-        // Dampers are extra rows that steady a taut rope, rod or custom constraint. No joint
-        // stores their impulses, so the warm start must not repeat the remaining share either.
-        for joint in &self.joints {
-            for Row { jacobian, impulse_change, .. } in &self.rows[joint.dampers.clone()] {
-                for (index, &jacobian) in joint.body_indices.into_iter().zip(jacobian) {
-                    let impulse = dense::to_twist(jacobian)
-                        * (warm_start_share * impulse_change[VELOCITY] as f32);
-                    bodies.omit_from_warm_start(
-                        index,
-                        bodies.state.inverse_masses[index].respond(impulse),
-                    );
+        for link in &mut self.links {
+            link.point.impulse = link.point.impulse + link.point.change[VELOCITY] * share;
+            for row in &mut self.rows[link.rows.clone()] {
+                let solved = (row.impulse + row.change[VELOCITY]).or_else(row.free, row.held_at);
+                row.impulse = solved * share + row.impulse * rest;
+                if row.dampers == 0 {
+                    continue;
+                }
+                // No joint stores a damper's impulse, so the warm start must repeat none of it.
+                let impulse = (row.change[VELOCITY] * share).or_else(row.dampers, zero);
+                let child = &mut self.bodies[link.child];
+                child.omitted =
+                    child.omitted + child.inverse_mass.respond(row.jacobian[CHILD] * impulse);
+                for (index, lanes) in link.parents.iter() {
+                    let parent = &mut self.bodies[index];
+                    let change = parent.inverse_mass.respond(row.jacobian[PARENT] * impulse);
+                    parent.omitted = (parent.omitted + change).or_else(lanes, parent.omitted);
                 }
             }
         }
     }
 
-    /// `γ ← γ + warm_start_share·Δγ`, for each joint in its bundle.
+    /// Writes the velocities, poses and inertias of the solver bodies, and the joints' impulses.
     #[inline(always)]
-    pub fn store_impulses(&mut self, bundles: &mut dyn Bundles, warm_start_share: f32) {
-        for (joint_row, row) in self.joint_rows.iter_mut().zip(&self.rows) {
-            // A row that was not solved for, such as one at its bound, has its impulse in `held_at`.
-            let solved =
-                row.held_at.unwrap_or(joint_row.impulse + row.impulse_change[VELOCITY] as f32);
-            joint_row.impulse =
-                warm_start_share * solved + (1.0 - warm_start_share) * joint_row.impulse;
+    pub fn store(&mut self, bundles: &mut dyn Bundles, bodies: &mut SolverBodies) {
+        for (index, inverse_mass) in self.added_inertia.drain(..) {
+            bodies.set_added_inertia(index, inverse_mass);
         }
-        for joint @ Joint { edge, .. } in &self.joints {
-            let Some(joints) = bundles.direct_lanes(edge.kernel, edge.bundle as usize) else {
-                continue;
-            };
-            let rows = &self.joint_rows[joint.rows.start..joint.dampers.start];
-            // The point-to-point constraint is a 3 × 3 block, or the first three rows, or absent.
-            // The bundle takes its impulse on the joint's second body. `edge.child` says which of
-            // the joint's bodies, 0 or 1, is the child in the tree.
-            let (point_impulse, rows) = match (joint.point_rows, rows) {
-                (Some(point_rows), _) => {
-                    let on_child = point_rows.impulse
-                        + warm_start_share * joint.point_change[VELOCITY].as_vec3a();
-                    (if edge.child == 1 { on_child } else { -on_child }, rows)
+        for body in &self.bodies {
+            let (velocities, motions) = (body.velocity.scatter(), body.change.scatter());
+            let omitted = body.omitted.scatter();
+            for lane in set_bits(body.lanes) {
+                let index = body.indices[lane] as usize;
+                bodies.velocities[index] = velocities[lane];
+                bodies.omit_from_warm_start(index, omitted[lane]);
+                bodies.displace(index, motions[lane]);
+            }
+        }
+        for link in &self.links {
+            let mut on_child = link.point.impulse.scatter();
+            for joint in &self.joints[link.joints.clone()] {
+                for lane in set_bits(joint.lanes) {
+                    let Source { edge, rows, has_point_in_rows } = &joint.sources[lane];
+                    let rows = &mut self.exported[rows.clone()];
+                    for (exported, row) in rows.iter_mut().zip(&self.rows[joint.rows.clone()]) {
+                        exported.impulse = row.impulse.canonical().lane(lane) as f32;
+                    }
+                    // A joint takes its pivot's impulse on its second body.
+                    let (pivot, rows) = match &*rows {
+                        [x, y, z, rest @ ..] if *has_point_in_rows => {
+                            (Vec3A::new(x.impulse, y.impulse, z.impulse), rest)
+                        }
+                        rows if edge.child == 1 => (on_child[lane], rows),
+                        rows => (-on_child[lane], rows),
+                    };
+                    bundles.import_lane(
+                        edge.kernel,
+                        edge.bundle as usize,
+                        edge.lane.into(),
+                        pivot,
+                        rows,
+                    );
                 }
-                (None, [x, y, z, rest @ ..]) if joint.has_point_in_rows => {
-                    (Vec3A::new(x.impulse, y.impulse, z.impulse), rest)
-                }
-                (None, _) => (Vec3A::ZERO, rows),
-            };
-            joints.import_lane(edge.lane.into(), point_impulse, rows);
+                on_child = Default::default();
+            }
         }
     }
 }

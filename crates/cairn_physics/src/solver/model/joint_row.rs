@@ -44,39 +44,43 @@ impl JointRow {
     /// The bounds of an equality row, which locks a motion and so may take any impulse.
     pub const UNBOUNDED: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 
+    /// A row that does nothing.
+    pub const ABSENT: Self = Self {
+        jacobian: [Twist::ZERO; 2],
+        bias: 0.0,
+        compliance: 0.0,
+        push_bias: 0.0,
+        impulse: 0.0,
+        bounds: Self::UNBOUNDED,
+        is_clamped: true,
+        index: 0,
+        curvature: 0.0,
+        held_substeps: 1.0,
+        explicit_stiffness: MAX_EXPLICIT_STIFFNESS,
+    };
+
     /// An equality row along `axis`, between the points at `arms` from the two centres of mass. The
     /// row starts with zero impulse, and with `is_clamped` set.
     #[inline]
     pub fn between(arms: [Vec3A; 2], axis: Vec3A) -> Self {
         Self {
             jacobian: [-Twist::along(axis, arms[0]), Twist::along(axis, arms[1])],
-            bias: 0.0,
-            compliance: 0.0,
-            push_bias: 0.0,
-            impulse: 0.0,
-            bounds: Self::UNBOUNDED,
-            is_clamped: true,
-            index: 0,
-            curvature: 0.0,
-            held_substeps: 1.0,
-            explicit_stiffness: MAX_EXPLICIT_STIFFNESS,
+            ..Self::ABSENT
         }
     }
 
-    /// The coefficient, as 1/compliance, that this damper needs when its constraint pulls with the
-    /// impulse γ = `tension`:
+    /// The terms a and b of the coefficient, as 1/compliance, that this damper needs when its
+    /// constraint pulls with the impulse γ:
     ///
     /// ```text
-    /// nh·curvature·γ − εm/n
+    /// a·hγ − b·m,    a = n·curvature,    b = ε/n
     /// ```
     ///
-    /// Here 1/m is `inverse_mass`, one over the row's effective mass. The last term is the part
-    /// that is integrated explicitly. No damper is needed unless the result is positive.
+    /// Here m is the row's effective mass. The last term is the part that is integrated explicitly.
+    /// No damper is needed unless the coefficient is positive.
     #[inline]
-    pub fn damping(&self, tension: f32, inverse_mass: f32, h: f32) -> f32 {
-        let substeps = self.held_substeps;
-        substeps * h * self.curvature * tension
-            - self.explicit_stiffness / (substeps * inverse_mass)
+    pub fn damping(&self) -> [f32; 2] {
+        [self.held_substeps * self.curvature, self.explicit_stiffness / self.held_substeps]
     }
 
     /// Whether the row is a limit, or a motor or spring whose force is capped.

@@ -9,6 +9,8 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
+use glam::Vec3A;
+
 use super::pass::{Pass, PgsBundle};
 use crate::collision::Manifold;
 use crate::custom::CustomConstraint;
@@ -18,10 +20,10 @@ use crate::math::Twist;
 use crate::parallel::Team;
 use crate::simd::*;
 use crate::solver::constraints::custom::CustomBundle;
-use crate::solver::constraints::direct::DirectLanes;
+use crate::solver::constraints::direct::{Attachment, DirectLanes};
 use crate::solver::constraints::{Bundle, Context};
 use crate::solver::layout::{Block, Lanes, Visitor, Writer};
-use crate::solver::model::{ImpulseReader, Substep, System};
+use crate::solver::model::{ImpulseReader, JointRow, Substep, System};
 
 /// The bundles that a thread claims at a time.
 const BUNDLES_PER_BLOCK: usize = 16;
@@ -75,7 +77,26 @@ pub(crate) trait Bundles: Send + Sync {
     fn remember_loads(&mut self, cx: &Context);
 
     /// A kernel's bundle with this index, if the direct solver can take any of its lanes.
-    fn direct_lanes(&mut self, kernel: Kernel, bundle: usize) -> Option<&mut dyn DirectLanes>;
+    fn direct_lanes_mut(&mut self, kernel: Kernel, bundle: usize) -> Option<&mut dyn DirectLanes>;
+
+    /// [`DirectLanes::export_lane`], for a joint or a custom constraint.
+    fn export_lane(
+        &self,
+        kernel: Kernel,
+        bundle: usize,
+        lane: usize,
+        rows: &mut Vec<JointRow>,
+    ) -> Attachment;
+
+    /// [`DirectLanes::import_lane`], for a joint or a custom constraint.
+    fn import_lane(
+        &mut self,
+        kernel: Kernel,
+        bundle: usize,
+        lane: usize,
+        pivot: Vec3A,
+        rows: &[JointRow],
+    );
 
     /// The mean force and torque of the joint in a bundle's lane on its second body, once the step
     /// is over.
@@ -183,8 +204,36 @@ where
         }
     }
 
-    fn direct_lanes(&mut self, kernel: Kernel, bundle: usize) -> Option<&mut dyn DirectLanes> {
-        with_table!(self, kernel, table => table.bundles[bundle].as_mut()?.direct_lanes())
+    fn direct_lanes_mut(&mut self, kernel: Kernel, bundle: usize) -> Option<&mut dyn DirectLanes> {
+        with_table!(self, kernel, table => table.bundles[bundle].as_mut()?.direct_lanes_mut())
+    }
+
+    fn export_lane(
+        &self,
+        kernel: Kernel,
+        bundle: usize,
+        lane: usize,
+        rows: &mut Vec<JointRow>,
+    ) -> Attachment {
+        match kernel {
+            Kernel::Joint => self.joints.export_lane(bundle, lane, rows),
+            _ => self.custom.export_lane(bundle, lane, rows),
+        }
+    }
+
+    fn import_lane(
+        &mut self,
+        kernel: Kernel,
+        bundle: usize,
+        lane: usize,
+        pivot: Vec3A,
+        rows: &[JointRow],
+    ) {
+        with_table!(self, kernel, table => {
+            if let Some(lanes) = table.bundles[bundle].as_mut().and_then(|it| it.direct_lanes_mut()) {
+                lanes.import_lane(lane, pivot, rows);
+            }
+        });
     }
 
     fn joint_load(&self, bundle: usize, lane: usize) -> Twist {
@@ -319,6 +368,12 @@ impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
                 );
             },
         );
+    }
+
+    #[inline]
+    fn export_lane(&self, bundle: usize, lane: usize, rows: &mut Vec<JointRow>) -> Attachment {
+        let lanes = self.bundles[bundle].as_ref().and_then(B::direct_lanes);
+        lanes.map_or_else(Attachment::default, |lanes| lanes.export_lane(lane, rows))
     }
 
     /// Calls `action` for every constraint, in the order of the bundles and their lanes.

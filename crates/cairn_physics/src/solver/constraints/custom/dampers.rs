@@ -97,7 +97,8 @@ impl<S: Simd> CustomBundle<S> {
         let tension = pulls.sum::<Vec3A>().length();
         self.dampers_of(lane).filter_map(move |damper| {
             let inverse_mass = cx.bodies.inverse_effective_mass(bodies, damper.jacobian);
-            let damping = damper.damping(tension, inverse_mass, self.h);
+            let [implicit, explicit] = damper.damping();
+            let damping = implicit * self.h * tension - explicit / inverse_mass;
             (damping > 0.0 && damping.is_finite())
                 .then(|| JointRow { compliance: damping.recip(), ..damper })
         })

@@ -371,7 +371,11 @@ impl<S: Simd> Bundle<S> for CustomBundle<S> {
         }
     }
 
-    fn direct_lanes(&mut self) -> Option<&mut dyn DirectLanes> {
+    fn direct_lanes(&self) -> Option<&dyn DirectLanes> {
+        (self.suits_tree != 0).then_some(self)
+    }
+
+    fn direct_lanes_mut(&mut self) -> Option<&mut dyn DirectLanes> {
         (self.suits_tree != 0).then_some(self)
     }
 

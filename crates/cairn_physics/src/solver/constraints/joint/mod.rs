@@ -260,7 +260,11 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
         self.store_joints(substep.inverse_h, joints);
     }
 
-    fn direct_lanes(&mut self) -> Option<&mut dyn DirectLanes> {
+    fn direct_lanes(&self) -> Option<&dyn DirectLanes> {
+        Some(self)
+    }
+
+    fn direct_lanes_mut(&mut self) -> Option<&mut dyn DirectLanes> {
         Some(self)
     }
 
