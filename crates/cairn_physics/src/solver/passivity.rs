@@ -84,9 +84,11 @@ impl Batch {
             || (constraint_work > MAX_WORK_SUM * negligible && work > MIN_GAIN * negligible);
         let platform_velocity =
             self.bodies.state.entries[self.layout.body_range(index).start].platform_velocity;
-        // A motor, a spring or a moving neighbour explains a gain, unless the island has come
-        // apart.
-        let is_intact = work.is_finite() && self.errors[index].get() < CRITICAL_ERROR;
+        // A motor, a spring or a moving neighbour explains a gain, unless the island has come apart.
+        // A churned pile always has a deep overlap somewhere, so there the gain must be sudden too.
+        let is_gradual_pile = !island.has_joints() && work < BLOW_UP_SHARE * balance.kinetic;
+        let is_intact =
+            work.is_finite() && (self.errors[index].get() < CRITICAL_ERROR || is_gradual_pile);
         match has_gained_energy && is_intact && input.is_powered(island, platform_velocity) {
             true => EnergyCheck { balance, constraint_work: 0.0, has_gained_energy: false },
             // The sum is capped, so that a gain which is never removed does not count against later
