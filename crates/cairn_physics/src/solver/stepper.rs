@@ -179,6 +179,8 @@ pub(super) struct PropagationSolver<'a> {
     pub propagation: &'a mut Propagation,
     /// The rows of the present substep.
     pub system: &'a mut System,
+    /// Whether loads are wanted as an estimate even if they are no solution.
+    pub must_estimate: bool,
 }
 
 impl SubstepSolver for PropagationSolver<'_> {
@@ -187,7 +189,12 @@ impl SubstepSolver for PropagationSolver<'_> {
     fn solve(&mut self, batch: &mut Batch, _: Team, input: &SolverInput, _: u32) -> bool {
         batch.export_rows(input, self.system);
         let (body_count, level) = (batch.layout.owned().len(), input.settings.max_simd_level);
-        let solved = self.propagation.solve(problem_source(batch, self.system), body_count, level);
+        let solved = self.propagation.solve(
+            problem_source(batch, self.system),
+            body_count,
+            level,
+            self.must_estimate,
+        );
         self.propagation.write_velocities(&mut batch.bodies.velocities);
         // Propagation takes the step as one substep, which is too coarse for a bounce.
         solved && !batch.bounced[0]

@@ -72,8 +72,15 @@ pub(crate) struct Propagation {
 
 impl Propagation {
     /// Solves the problem of an island of `count` bodies, without pushing overlaps out. Returns
-    /// whether the result is a solution.
-    pub fn solve(&mut self, source: ProblemSource, count: usize, simd_level: SimdLevel) -> bool {
+    /// whether the result is a solution. It gives up once that cannot be so, unless it
+    /// `must_estimate` the loads anyway.
+    pub fn solve(
+        &mut self,
+        source: ProblemSource,
+        count: usize,
+        simd_level: SimdLevel,
+        must_estimate: bool,
+    ) -> bool {
         self.simd_level = simd_level;
         self.find_supports(source, count);
         self.find_order(count);
@@ -100,6 +107,14 @@ impl Propagation {
             let end = start + self.supports[start..].iter().take_while(supports_this_body).count();
             self.solution.x[rank] = self.solve_body(rank, start..end);
             start = end;
+            // A check passes over all contacts, so it is made whenever the solved part has doubled.
+            let solved = &self.solution.x[..=rank];
+            if !must_estimate
+                && solved.len().is_power_of_two()
+                && self.problem.has_closing_contact(solved, Block::max_lift_speed)
+            {
+                return false;
+            }
         }
         let holds = self.pass_down();
         self.problem.multiply_jacobian(&self.solution.x, &mut self.solution.speeds);

@@ -19,7 +19,7 @@ use crate::Method;
 use crate::solver::batch::Batch;
 use crate::solver::global::Pattern;
 use crate::solver::model::{SolverInput, Substep, System};
-use crate::solver::schedule::NewtonPlan;
+use crate::solver::schedule::{NewtonPlan, Strategy};
 use crate::solver::stepper::{NewtonSolver, PgsSolver, PropagationSolver, step};
 use crate::solver::work;
 use crate::tuning::{LARGE_ERROR, POSITION_TOLERANCE};
@@ -48,7 +48,13 @@ impl Job {
         self.add_work(Method::Propagation, cost);
         // The global solvers take rigid rows, here in one substep.
         self.batch.assemble(team, input, task.base.for_global(1));
-        if !step(&mut self.batch, team, input, &mut PropagationSolver { propagation, system }) {
+        let must_estimate = self.uses_estimated_loads();
+        if !step(
+            &mut self.batch,
+            team,
+            input,
+            &mut PropagationSolver { propagation, system, must_estimate },
+        ) {
             return false;
         }
         self.keep_if_error_under(f32::INFINITY);
@@ -57,7 +63,8 @@ impl Job {
         self.remember_loads(input, system, propagation.applied_load_share());
         if let Some(at_rest) = self.assemble_at_rest(task, spare) {
             self.add_work(Method::Propagation, cost);
-            if step(at_rest, team, input, &mut PropagationSolver { propagation, system }) {
+            let solver = &mut PropagationSolver { propagation, system, must_estimate: false };
+            if step(at_rest, team, input, solver) {
                 self.remember_loads(input, system, 1.0);
             }
         }
@@ -157,6 +164,13 @@ impl Job {
         Some(batch)
     }
 
+    /// Whether the job falls back on propagation's estimate of the loads. While anything moves, the
+    /// loads that were last found are the better guess.
+    fn uses_estimated_loads(&self) -> bool {
+        matches!(self.request.strategy, Strategy::EstimatedLoads)
+            && self.request.assessment.is_still()
+    }
+
     /// Takes the base step on the loads that a failed propagation estimated. This is the last
     /// resort, for a pile that is too dense for Newton's method.
     pub(super) fn step_on_estimated_loads(
@@ -165,8 +179,7 @@ impl Job {
         workspace: &mut Workspace,
     ) {
         let Workspace { propagation, systems: [system, _], .. } = workspace;
-        // While anything moves, the loads that were last found are the better guess.
-        if !self.request.assessment.is_still() {
+        if !self.uses_estimated_loads() {
             return;
         }
         self.add_work(Method::Propagation, work::of_base_step(self.island(input)));

@@ -10,6 +10,7 @@
 //! μ‖uₜ‖.
 
 use super::{Block, Iterate, Problem, RELATIVE_TOLERANCE};
+use crate::solver::dense::{self, Vector};
 use crate::solver::global::bounds::MAX_ROWS;
 
 /// A contact counts as sticking while its convex cone lifts it by under this many sizes in a
@@ -79,14 +80,27 @@ impl Problem {
     /// Whether every row either has no speed or is, near enough, at the bound that opposes its
     /// speed. `tolerance` gives the speed that counts as none in a block.
     pub fn is_complementary(&self, iterate: &Iterate, tolerance: fn(&Block) -> f64) -> bool {
-        // In violent motion, a speed that is small beside those of the bodies does not matter.
-        let fastest =
-            iterate.x.iter().flat_map(|x| &x[..3]).fold(0.0, |most: f64, x| most.max(x.abs()));
+        let unseen = unseen_speed(&iterate.x);
         self.blocks.iter().all(|block| {
-            let speed_tolerance = tolerance(block).max(RELATIVE_TOLERANCE * fastest);
+            let speed_tolerance = tolerance(block).max(unseen);
             let negligible =
                 block.impulse_tolerance(&iterate.impulses[block.rows.clone()], speed_tolerance);
             self.natural_residual(iterate, block, negligible / speed_tolerance) <= negligible
+        })
+    }
+
+    /// Whether any contact among the first bodies, whose velocity changes are `x`, still closes too
+    /// fast to be [complementary](Self::is_complementary) with any impulses.
+    pub fn has_closing_contact(&self, x: &[Vector], tolerance: fn(&Block) -> f64) -> bool {
+        let unseen = unseen_speed(x);
+        let is_known = |block: &&Block| block.bodies.1.unwrap_or(block.bodies.0) < x.len();
+        self.blocks.iter().filter(is_known).any(|block| {
+            let (first, second) = block.select(x);
+            self.rows[block.normal_rows()].iter().filter(|row| row.compliance == 0.0).any(|row| {
+                let [a, b] = &row.jacobian;
+                row.bias + dense::dot(a, first) + dense::dot(b, second)
+                    < -tolerance(block).max(unseen)
+            })
         })
     }
 
@@ -97,6 +111,11 @@ impl Problem {
         };
         self.blocks.iter().map(speed).fold(0.0, f64::max) as f32
     }
+}
+
+/// A speed that does not matter beside the bodies' velocity changes `x`, as in violent motion.
+fn unseen_speed(x: &[Vector]) -> f64 {
+    RELATIVE_TOLERANCE * x.iter().flat_map(|x| &x[..3]).fold(0.0, |most: f64, x| most.max(x.abs()))
 }
 
 impl Block {
