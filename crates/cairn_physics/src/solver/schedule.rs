@@ -337,7 +337,7 @@ impl Schedule {
         let contacts_move = moves && island.contact_count() > 0 && island.bodies.len() > 1;
         let iterations =
             substeps + if contacts_move { MOVING_ITERATIONS } else { USUAL_ITERATIONS };
-        let row_work = work::of_newton_rows(island);
+        let row_work = work::of_newton_rows(island, input.joints);
         let factorisation_work = self.patterns.analyse(
             input.graph,
             slot,

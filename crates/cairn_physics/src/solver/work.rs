@@ -5,7 +5,8 @@
 //! One unit is one contact point through one substep of PGS. The weights are ratios of measured
 //! times. The *base step* is the fixed count of PGS iterations that every awake island takes.
 
-use crate::graph::Island;
+use crate::graph::{Constraint, Island, Link};
+use crate::joint::Joints;
 use crate::kernel::Kernel;
 
 /// The fixed work of one of the intervals into which a fast island's step is subdivided, besides
@@ -23,9 +24,14 @@ pub(super) fn of_propagation(island: &Island) -> u32 {
 }
 
 /// The work that one iteration of Newton's method spends on the rows of an island, besides the
-/// factorisation.
-pub(super) fn of_newton_rows(island: &Island) -> u32 {
-    weighted_count(island, [40, 12, 25, 35, 35])
+/// factorisation. Each limit and drive of a joint is a block of its own, with a barrier.
+pub(super) fn of_newton_rows(island: &Island, joints: &Joints) -> u32 {
+    let bounded_rows = |link: &Link| match link.constraint {
+        Constraint::Joint(joint) => (joints[joint].rows.len() - joints[joint].locks) as u32,
+        Constraint::Contact(_) | Constraint::Custom(_) => 0,
+    };
+    let links = island.links.iter().take_while(|_| island.joint_count() > 0);
+    weighted_count(island, [40, 12, 25, 35, 35]) + 10 * links.map(bounded_rows).sum::<u32>()
 }
 
 /// The work of eliminating a body with this many neighbours left, in the sparse Cholesky
