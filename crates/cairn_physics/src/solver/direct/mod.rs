@@ -30,7 +30,8 @@ mod tension;
 mod worker;
 
 use bundle::Timing;
-use forest::{Counts, Forest};
+use forest::{Counts, Forest, Tree};
+use glam::Vec3A;
 use load::{DueTree, DueTrees};
 use real::MAX_TREES;
 use regularisation::Regularisation;
@@ -43,7 +44,8 @@ use super::pgs::Bundles;
 use crate::math::Twist;
 use crate::parallel::Team;
 
-/// A tree is at rest while no body moves by this share of its width in a substep.
+/// A tree is at rest while no body moves by this share of its width in a substep, relative to a frame
+/// that goes with the root and does not turn.
 const MAX_REST_TRAVEL: f32 = 2e-5;
 
 /// What a tree keeps from one substep of a step to the next.
@@ -138,15 +140,18 @@ impl DirectSolver {
     }
 
     fn find_due_trees(&mut self, team: Team, bodies: &SolverBodies, h: f32, is_last: bool) {
-        let is_at_rest = |index: usize| {
-            bodies.state.entries[index].relative_travel(bodies.velocities[index] * h)
-                < MAX_REST_TRAVEL
+        let is_at_rest = |tree: Tree| {
+            let root = bodies.velocities[tree.nodes[0].body_index as usize];
+            tree.body_indices().all(|index| {
+                let motion = (bodies.velocities[index] - Twist::new(root.linear, Vec3A::ZERO)) * h;
+                bodies.state.entries[index].relative_travel(motion) < MAX_REST_TRAVEL
+            })
         };
         team.for_each(self.states.chunks_mut(MAX_TREES).enumerate(), |(block, states)| {
             for (index, state) in (block * MAX_TREES..).zip(states) {
                 let tree = self.forest.tree(index);
                 state.pending_substeps = if state.is_due { 1 } else { state.pending_substeps + 1 };
-                state.is_due = is_last || !tree.body_indices().all(is_at_rest);
+                state.is_due = is_last || !is_at_rest(tree);
                 if state.is_due {
                     state.regularisation.get_or_insert_with(|| Regularisation::of(tree, bodies, h));
                 }
