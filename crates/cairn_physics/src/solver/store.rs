@@ -140,7 +140,7 @@ impl BodyContext<'_> {
             body.geometric_stiffness = Default::default();
             // The stiffness stays zero where the island's error is critical. Joints that cannot all
             // hold would pull against the added inertia, and so raise it without bound.
-            if body.is_dynamic() && batch.errors[island].get() < CRITICAL_ERROR {
+            if body.is_jointed && body.is_dynamic() && batch.errors[island].get() < CRITICAL_ERROR {
                 for &joint in self.joints.of(slot) {
                     let joint = &self.joints[joint];
                     let stiffness = joint.geometric_stiffness[usize::from(joint.bodies[1] == slot)];

@@ -192,6 +192,29 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
         Update { normal: normal_change, friction: friction_change, residual }
     }
 
+    /// Runs a pass that uses no velocities.
+    #[inline(always)]
+    fn adjust(&mut self, pass: Pass, lanes: &Lanes, cx: &Context) {
+        let simd = self.total_normal_impulse.simd;
+        match pass {
+            Pass::TrimWarmStart => {
+                let share = cx.impulse_scale(simd, lanes);
+                self.points.iter_mut().for_each(|point| point.impulse *= share);
+                self.friction_impulse = self.friction_impulse * share;
+                let mut remembered = self.remembered.impulse;
+                remembered.iter_mut().for_each(|impulse| *impulse *= share);
+                self.set_remembered_loads(remembered, cx.substep);
+            }
+            Pass::ScaleBounces => {
+                self.total_normal_impulse +=
+                    self.bounce_impulse * (cx.impulse_scale(simd, lanes) - 1.0);
+                self.bounce_impulse = self.total_normal_impulse.splat_like(0.0);
+            }
+            Pass::UpdateInertia => self.update_inertia(simd, lanes, cx),
+            _ => {}
+        }
+    }
+
     /// Runs a pass on velocities that the caller loads and stores. Returns each lane's residual.
     #[inline(always)]
     pub fn run_pass_on(
@@ -216,20 +239,9 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
                 self.apply_impulses(bodies, update.normal, update.friction);
                 return update.residual;
             }
-            Pass::TrimWarmStart => {
-                let share = cx.impulse_scale(simd, lanes);
-                self.points.iter_mut().for_each(|point| point.impulse *= share);
-                self.friction_impulse = self.friction_impulse * share;
-                let mut remembered = self.remembered.impulse;
-                remembered.iter_mut().for_each(|impulse| *impulse *= share);
-                self.set_remembered_loads(remembered, cx.substep);
+            Pass::TrimWarmStart | Pass::ScaleBounces | Pass::UpdateInertia => {
+                self.adjust(pass, lanes, cx)
             }
-            Pass::ScaleBounces => {
-                self.total_normal_impulse +=
-                    self.bounce_impulse * (cx.impulse_scale(simd, lanes) - 1.0);
-                self.bounce_impulse = self.total_normal_impulse.splat_like(0.0);
-            }
-            Pass::UpdateInertia => self.update_inertia(simd, lanes, cx),
             Pass::UpdateGaps | Pass::Relinearise => {}
             #[cfg(feature = "papers")]
             Pass::ResidualScale => {}
@@ -259,6 +271,10 @@ impl<S: Simd, const N: usize> PgsBundle<S> for ContactBundle<S, N> {
         mut velocities: Velocities,
     ) -> Wide<S> {
         if matches!(pass, Pass::Impact(phase) if !self.takes_part_in(phase)) {
+            return Wide::splat(simd, 0.0);
+        }
+        if !pass.uses_velocities() {
+            self.adjust(pass, velocities.lanes(), cx);
             return Wide::splat(simd, 0.0);
         }
         let mut bodies = velocities.load(simd);

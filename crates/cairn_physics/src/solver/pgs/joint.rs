@@ -137,6 +137,8 @@ impl<S: Simd> PgsBundle<S> for JointBundle<S> {
         let mut residual = Wide::splat(simd, 0.0);
         if pass == Pass::TrimWarmStart {
             self.scale_impulses(cx.impulse_scale(simd, velocities.lanes()));
+        }
+        if !pass.uses_velocities() || matches!(pass, Pass::Impact(_)) {
             return residual;
         }
         let (mut bodies, initial_impulses) =

@@ -40,6 +40,14 @@ pub(crate) enum Pass {
     ResidualScale,
 }
 
+impl Pass {
+    /// Whether the pass may read or write the bodies' velocities.
+    #[inline(always)]
+    pub fn uses_velocities(self) -> bool {
+        !matches!(self, Self::UpdateInertia | Self::TrimWarmStart | Self::ScaleBounces)
+    }
+}
+
 /// The phases of one round of impacts, in order. In a round, all approaching points bounce
 /// together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -111,10 +111,9 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
         cx: &Context,
         velocities: &[Twist],
     ) {
-        let (mut old, old_rows) = place.take().map(|old| (old.joint, old.rows)).unzip();
-        let joint = JointBundle::in_motion(simd, lanes, cx, velocities, old.as_mut());
-        let (mut bundle, zero) =
-            (Self { joint, rows: old_rows.unwrap_or_default() }, WideVec::zero(simd));
+        let empty = || Self { joint: JointBundle::empty(simd), rows: Vec::new() };
+        let (bundle, zero) = (place.get_or_insert_with(empty), WideVec::zero(simd));
+        bundle.joint.load(simd, lanes, cx, velocities);
         bundle.rows.clear();
         let mut pivot = bundle.joint.pivot;
         for (i, axis) in Vec3A::AXES.into_iter().enumerate() {
@@ -134,7 +133,6 @@ impl<S: Simd> Bundle<S> for RowBundle<S> {
             };
             bundle.add_row(row.jacobian, row.bias[Goal::Push as usize], compliance, cx);
         }
-        *place = Some(bundle);
     }
 
     #[inline(always)]

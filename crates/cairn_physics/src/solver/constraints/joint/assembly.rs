@@ -5,9 +5,7 @@
 //! limits and drives (motors and springs). Each row constrains one *coordinate*, such as an angle
 //! or a distance. The *pivot* is the point-to-point constraint, and a *carrier* is the third body
 //! of a gear, which holds its axles. A *remembered* load is the force that a row carries with no
-//! position error. This code writes only the new bundle, and the one whose allocations it takes.
-
-use std::mem::take;
+//! position error. This code writes only the bundle.
 
 use super::carrier::Carrier;
 use super::geometry::{Evaluation, LocalFrames, WorldFrames};
@@ -15,6 +13,7 @@ use super::pivot::Pivot;
 use super::store::StepResult;
 use super::{Bounds, JointBundle, WideRow};
 use crate::joint::{Joint, MAX_LOCKS, RowCoordinate, RowMode};
+use crate::math::Twist;
 use crate::simd::*;
 use crate::solver::constraints::{Context, WideInverseMass};
 use crate::solver::layout::Lanes;
@@ -29,44 +28,56 @@ pub(crate) struct CoordinateGroup {
 }
 
 impl<S: Simd> JointBundle<S> {
-    /// Prepares and linearises the joints of `lanes`. A `recycled` bundle gives up its allocations.
+    /// A bundle without joints.
+    pub fn empty(simd: S) -> Self {
+        let (zero, origin) = (Wide::splat(simd, 0.0), WideVec::zero(simd));
+        let angular = WideSymmetric { diagonal: origin, off_diagonal: origin };
+        Self {
+            rows: Vec::new(),
+            bounds: Vec::new(),
+            coordinate_groups: Vec::new(),
+            is_linearised: false,
+            inverse_mass: [WideInverseMass { linear: origin, angular }; 2],
+            pivot: Pivot::new(origin, origin, zero.simd_gt(0.0)),
+            direct_lanes: 0,
+            carrier: None,
+            separation: origin,
+            swing_velocity: origin,
+            local_frames: LocalFrames::identity(simd),
+            size: zero,
+            result: StepResult::new(simd),
+        }
+    }
+
+    /// Replaces the joints with those of `lanes`, in place, since a bundle is several kilobytes, and
+    /// linearises them. The bodies' `velocities` give a rope its swing.
     #[inline(always)]
-    pub fn new(simd: S, lanes: &Lanes, cx: &Context, recycled: Option<&mut Self>) -> Self {
-        let (rows, bounds, coordinate_groups) = recycled
-            .map(|old| {
-                (take(&mut old.rows), take(&mut old.bounds), take(&mut old.coordinate_groups))
-            })
-            .unwrap_or_default();
+    pub fn load(&mut self, simd: S, lanes: &Lanes, cx: &Context, velocities: &[Twist]) {
         let joints = each_lane!(lane => &cx.input.joints[lanes.slot::<Joint>(lane)]);
-        let zero = Wide::splat(simd, 0.0);
         let pivots = each_lane!(lane => joints[lane].pivot);
         let force =
             WideVec::gather(simd, each_lane!(lane => pivots[lane].unwrap_or_default().force));
         let remembered =
             WideVec::gather(simd, each_lane!(lane => pivots[lane].unwrap_or_default().remembered));
-        let h = zero.splat_like(cx.substep.h);
+        let h = Wide::splat(simd, cx.substep.h);
         let present = Wide::simd_from(simd, each_lane!(lane => f32::from(pivots[lane].is_some())));
-        let mut bundle = Self {
-            inverse_mass: WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses),
-            local_frames: LocalFrames::new(simd, joints, lanes, cx),
-            pivot: Pivot::new(force * h, remembered * h, present.simd_gt(0.0)),
-            direct_lanes: 0,
-            carrier: lanes.carrier().map(|index| Carrier {
-                inverse_mass: cx.bodies.inverse_masses[index],
-                spin: cx.bodies.entries[index].substep_start_velocity.angular,
-            }),
-            separation: WideVec::zero(simd),
-            swing_velocity: WideVec::zero(simd),
-            size: each_lane!(lane => joints[lane].size).simd_into(simd),
-            result: StepResult::new(simd),
-            rows,
-            bounds,
-            coordinate_groups,
-            is_linearised: false,
-        };
-        bundle.load_rows(simd, joints, cx.substep.h);
-        bundle.linearise(simd, lanes, cx);
-        bundle
+        self.pivot = Pivot::new(force * h, remembered * h, present.simd_gt(0.0));
+        self.inverse_mass = WideInverseMass::gather(simd, lanes, &cx.bodies.inverse_masses);
+        self.local_frames = LocalFrames::new(simd, joints, lanes, cx);
+        self.carrier = lanes.carrier().map(|index| Carrier {
+            inverse_mass: cx.bodies.inverse_masses[index],
+            spin: cx.bodies.entries[index].substep_start_velocity.angular,
+        });
+        self.size = each_lane!(lane => joints[lane].size).simd_into(simd);
+        (self.direct_lanes, self.swing_velocity) = (0, WideVec::zero(simd));
+        self.load_rows(simd, joints, cx.substep.h);
+        self.linearise(simd, lanes, cx);
+        if !self.pivot.present.all_true() && cx.substep.curvature_factor > 0.0 {
+            let (velocity, separation) =
+                (self.pivot.relative_velocity(lanes.gather(simd, velocities)), self.separation);
+            self.swing_velocity =
+                separation.cross(velocity) * separation.dot(separation).recip_or_zero();
+        }
     }
 
     /// Loads the rows of `joints` for substeps of `h` seconds, padded so that every lane has as

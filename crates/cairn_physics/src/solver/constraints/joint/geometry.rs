@@ -93,10 +93,16 @@ pub(crate) struct Evaluation<S: Simd> {
 }
 
 impl<S: Simd> LocalFrames<S> {
+    /// Frames at the centres of mass of two bodies in one place.
+    #[inline(always)]
+    pub fn identity(simd: S) -> Self {
+        let (zero, identity) = (WideVec::zero(simd), WideQuat::splat(simd, glam::Quat::IDENTITY));
+        Self { offset: zero, arms: [zero; 2], rotations: [identity; 2], center: zero }
+    }
+
     #[inline(always)]
     pub fn new(simd: S, joints: [&Joint; LANES], lanes: &Lanes, cx: &Context) -> Self {
-        let (zero, identity) = (WideVec::zero(simd), WideQuat::splat(simd, glam::Quat::IDENTITY));
-        let (mut arms, mut frame_rotations) = ([zero; 2], [identity; 2]);
+        let Self { mut arms, rotations: mut frame_rotations, .. } = Self::identity(simd);
         for side in 0..2 {
             let frames = each_lane!(lane => &joints[lane].desc.frames[side]);
             let bodies = each_lane!(lane => &cx.bodies.entries[lanes.body_index(side, lane)]);

@@ -212,28 +212,6 @@ pub(crate) fn add_scaled<S: Simd>(
     [a[0] + b[0] * factor, a[1] + b[1] * factor]
 }
 
-impl<S: Simd> JointBundle<S> {
-    /// Prepares the joints of `lanes`, with the swing that their bodies' `velocities` give them. The
-    /// bundle may take the allocations of `recycled`.
-    #[inline(always)]
-    pub fn in_motion(
-        simd: S,
-        lanes: &Lanes,
-        cx: &Context,
-        velocities: &[Twist],
-        recycled: Option<&mut Self>,
-    ) -> Self {
-        let mut bundle = Self::new(simd, lanes, cx, recycled);
-        if !bundle.pivot.present.all_true() && cx.substep.curvature_factor > 0.0 {
-            let (relative_velocity, separation) =
-                (bundle.pivot.relative_velocity(lanes.gather(simd, velocities)), bundle.separation);
-            bundle.swing_velocity =
-                separation.cross(relative_velocity) * separation.dot(separation).recip_or_zero();
-        }
-        bundle
-    }
-}
-
 impl<S: Simd> Bundle<S> for JointBundle<S> {
     type Record = Joint;
 
@@ -247,7 +225,7 @@ impl<S: Simd> Bundle<S> for JointBundle<S> {
         cx: &Context,
         velocities: &[Twist],
     ) {
-        *place = Some(Self::in_motion(simd, lanes, cx, velocities, place.as_mut()));
+        place.get_or_insert_with(|| Self::empty(simd)).load(simd, lanes, cx, velocities);
     }
 
     #[inline(always)]
