@@ -1,7 +1,7 @@
 //! Random trees of joints hold at any ratio of masses, with no refinement.
 
 use cairn_physics::glam::{Quat, Vec3};
-use cairn_scenes::{Body, Freedom, Geometry, JointKind, Run, Scene, hard};
+use cairn_scenes::{Body, Freedom, Geometry, Joint, JointKind, Pose, Run, Scene, hard};
 use fastrand::Rng;
 
 const CASES: u64 = 30;
@@ -204,5 +204,39 @@ fn a_bridge_bears_a_crate() {
                 "{mass} kg"
             );
         }
+    }
+}
+
+/// Trees of like sizes are solved in the lanes of one bundle, and a lone tree with plain numbers.
+#[test]
+fn a_tree_moves_among_others_exactly_as_it_does_alone() {
+    use JointKind::*;
+    let socket = Socket { swing: 0.8, twist: 0.5 };
+    let kinds = [Ball, Hinge, Fixed, Slider, Knee(1.5), socket, Motor(2.0), Brake(30.0)];
+    let final_poses = |scene: &Scene| {
+        let mut run = unrefined(scene);
+        (0..40).for_each(|_| run.step());
+        (0..scene.bodies.len()).map(|index| run.body(index).pose()).collect::<Vec<_>>()
+    };
+    for seed in 0..CASES / 3 {
+        let (mut rng, mut alone) = (Rng::with_seed(seed), Vec::new());
+        let mut forest = Scene::new(0.0, 1.0, Default::default());
+        for _ in 0..6 {
+            let mut tree = Scene { gravity: forest.gravity, ..tree(&kinds, 1000.0, &mut rng) };
+            // A second joint between the same two bodies, and a load on a rope.
+            let (last, joint) = (tree.bodies.len() - 1, tree.joints[0].clone());
+            tree.joints.extend(rng.bool().then_some(joint));
+            let end = Vec3::from(tree.bodies[last].pose.position) + direction(&mut rng);
+            let load =
+                tree.add(Body::new(Geometry::Ball(0.2), end).weighing(50.0).without_contacts());
+            tree.joints.push(Joint::new(Rope, [last, load], [Pose::IDENTITY; 2]));
+            alone.extend(final_poses(&tree));
+            let first = forest.bodies.len();
+            let shifted =
+                |joint: Joint| Joint { bodies: joint.bodies.map(|it| it + first), ..joint };
+            forest.joints.extend(tree.joints.into_iter().map(shifted));
+            forest.bodies.extend(tree.bodies);
+        }
+        assert_eq!(final_poses(&forest), alone, "seed {seed}");
     }
 }

@@ -257,3 +257,32 @@ fn a_gear_with_a_skew_axis_keeps_its_carrier() {
         assert_at_most("slip", slip, 0.05);
     }
 }
+
+/// A motor of unlimited torque drives a heavy wheel against its brake, through gears that step up and
+/// down. While the brake is taken to hold, the motor's row repeats the others but for rounding.
+#[test]
+fn a_motor_overcomes_a_brake_on_a_wheel_of_any_mass() {
+    for (mass, ratios) in [1.0, 3e3, 2e4, 1e5, 1e6].into_iter().flat_map(|mass| {
+        [[76.0, 0.125, 1.0 / 67.0, 42.0], [0.02, 90.0, 0.1, 5.0], [99.0, 0.01, 80.0, 0.05]]
+            .map(|ratios| (mass, ratios))
+    }) {
+        let (mut rig, mut speed, mut last) = (Rig::weightless(), 0.05, None);
+        for stage in 0..=ratios.len() {
+            let (center, is_last) = (Vec3::X * 2.0 * stage as f32, stage == ratios.len());
+            speed *= if stage > 0 { -ratios[stage - 1] } else { 1.0 };
+            let disc = Part::disc(0.5, 0.2, if is_last { mass } else { 1.0 }).at(center);
+            let wheel = rig.add(disc.spinning(Vec3::Y * speed));
+            rig.join([rig.ground, wheel], center, Vec3::Y, |frames| match last {
+                None => motor(speed, f32::INFINITY)(frames),
+                Some(_) if is_last => motor(0.0, 0.5 * mass)(frames),
+                Some(_) => JointDesc::revolute(frames),
+            });
+            if let Some(driver) = last.replace(wheel) {
+                rig.join([driver, wheel], center, Vec3::Y, gear(ratios[stage - 1]));
+            }
+        }
+        let spin = |rig: &Rig| rig.world.body(last.unwrap()).unwrap().velocity().angular.y;
+        let error = rig.peak(0.5, |rig| (spin(rig) / speed - 1.0).abs());
+        assert_at_most(&format!("error of speed with {mass} kg after {ratios:?}"), error, 0.05);
+    }
+}
