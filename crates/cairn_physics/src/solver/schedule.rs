@@ -280,7 +280,8 @@ impl Schedule {
 
     /// If the base step could not follow an island's motion or added energy, returns a request with
     /// the substeps that the motion demands, even where there was no `request`. No later step would
-    /// mend either fault. Otherwise returns `request` as it is.
+    /// mend either fault, so Newton's method stays optional only where finer substeps of PGS can
+    /// take its place. Otherwise returns `request` as it is.
     fn request_for_motion(
         input: &SolverInput,
         (slot, batch_and_index): (Slot<Island>, [usize; 2]),
@@ -313,6 +314,7 @@ impl Schedule {
         let newton = NewtonPlan { substeps, iterations, ..newton };
         Some(Request {
             strategy: Strategy::Newton(newton),
+            essential: request.essential || !assessment.suits_finer_steps(input.work.substeps),
             cost: newton.cost(),
             guaranteed_work: request.guaranteed_work.max(newton.cost()),
             ..request

@@ -144,6 +144,14 @@ impl Assessment {
         self.joint_sag.is_some()
     }
 
+    /// Whether finer steps than one of this many `substeps` will follow the island's motion. They do
+    /// not remove a gain of energy, they stretch soft joints, and to stop an impact they need about
+    /// as many iterations as the ratio of the masses. A substep has two.
+    pub fn suits_finer_steps(&self, substeps: u32) -> bool {
+        !(self.demand.has_gained_energy || self.has_soft_joints())
+            && self.mass_ratio <= 2.0 * substeps as f32
+    }
+
     /// Notes that the step has loaded a joint beyond its break force or torque. That may be an
     /// error of PGS, so an island with soft constraints then needs a global solve.
     pub fn note_overload(&mut self) {
