@@ -22,7 +22,7 @@
 use glam::{DVec3, DVec4, Vec4Swizzles};
 
 use super::bounds::RowValues;
-use super::lorentz::{self, Scaling};
+use super::lorentz::{self, Polar, Scaling};
 use super::problem::Block;
 use super::stiffness::InverseStiffness;
 
@@ -124,6 +124,8 @@ pub(super) struct ConeBarrier {
     s: DVec4,
     /// The dual of the slack.
     z: DVec4,
+    /// s and z, as they were when the barrier was linearised.
+    polar: [Polar; 2],
     /// W, at the present s and z.
     scaling: Scaling,
     /// The value that the step would give z if s did not change.
@@ -148,13 +150,6 @@ impl ConeBarrier {
     pub fn set_radius(&mut self, radius: f64) {
         self.s = lorentz::join(radius, self.s.yzw() * (radius / self.s.x).min(1.0));
     }
-
-    /// The change of s for a unit change of one row's impulse. A block's first `interval_rows` rows
-    /// are its normal rows, and the rest are its friction rows.
-    fn direction(&self, block: &Block, row: usize) -> DVec4 {
-        row.checked_sub(block.bounds.interval_rows)
-            .map_or(DVec4::X * self.coupling, |i| DVec4::AXES[1 + i])
-    }
 }
 
 impl Barrier for ConeBarrier {
@@ -163,22 +158,35 @@ impl Barrier for ConeBarrier {
     }
 
     fn linearise(&mut self, block: &Block, stiffness: &mut InverseStiffness) {
-        (self.scaling, self.target) = (Scaling::new(self.s, self.z), DVec4::ZERO);
-        for i in 0..block.rows.len() {
-            let curvature = self.scaling.curvature(self.direction(block, i));
-            (0..=i).for_each(|j| stiffness.lower[i][j] += curvature.dot(self.direction(block, j)));
+        self.polar = [Polar::of(self.s), Polar::of(self.z)];
+        (self.scaling, self.target) = (Scaling::new(self.polar[0], self.polar[1]), DVec4::ZERO);
+        // A unit impulse of a normal row changes s by (coupling, 0), and one of a friction row by an
+        // axis of the tangent.
+        let (normals, lower) = (block.bounds.interval_rows, &mut stiffness.lower);
+        let along = self.scaling.curvature(DVec4::X * self.coupling).x * self.coupling;
+        for (i, row) in lower[..normals].iter_mut().enumerate() {
+            row[..=i].iter_mut().for_each(|entry| *entry += along);
+        }
+        for (i, row) in lower[normals..block.rows.len()].iter_mut().enumerate() {
+            let [radial, tangential @ ..] = self.scaling.curvature(DVec4::AXES[1 + i]).to_array();
+            let (to_normals, to_tangents) = row.split_at_mut(normals);
+            to_normals.iter_mut().for_each(|entry| *entry += radial * self.coupling);
+            to_tangents.iter_mut().zip(&tangential[..=i]).for_each(|(entry, it)| *entry += it);
         }
     }
 
     fn subtract_target(&self, block: &Block, speeds: &mut RowValues) {
-        (0..block.rows.len()).for_each(|i| speeds[i] -= self.target.dot(self.direction(block, i)));
+        let (normals, tangents) =
+            speeds[..block.rows.len()].split_at_mut(block.bounds.interval_rows);
+        normals.iter_mut().for_each(|speed| *speed -= self.target.x * self.coupling);
+        tangents.iter_mut().zip(self.target.yzw().to_array()).for_each(|(speed, it)| *speed -= it);
     }
 
     fn set_step(&mut self, block: &Block, change: &[f64]) -> f64 {
         let (normals, tangents) = change.split_at(block.bounds.interval_rows);
         let ds = lorentz::join(self.coupling * normals.iter().sum::<f64>(), tangent(tangents));
         self.step = [ds, self.target - self.z - self.scaling.curvature(ds)];
-        lorentz::inverse_max_step(self.s, ds).max(lorentz::inverse_max_step(self.z, self.step[1]))
+        self.polar[0].inverse_max_step(ds).max(self.polar[1].inverse_max_step(self.step[1]))
     }
 
     fn complementarity(&self, step_length: f64) -> f64 {

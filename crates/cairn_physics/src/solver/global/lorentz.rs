@@ -25,7 +25,7 @@ fn determinant(x: DVec4) -> f64 {
 
 /// The y for which `x ∘ y = (1, 0, 0, 0)`.
 pub(super) fn inverse(x: DVec4) -> DVec4 {
-    reflect(x) / determinant(x)
+    reflect(x) * determinant(x).recip()
 }
 
 /// The Jordan product `x ∘ y`.
@@ -36,15 +36,28 @@ fn product(x: DVec4, y: DVec4) -> DVec4 {
 /// The y for which `x ∘ y = z`.
 fn quotient(z: DVec4, x: DVec4) -> DVec4 {
     let head = reflect(x).dot(z) / determinant(x);
-    join(head, (z.yzw() - head * x.yzw()) / x.x)
+    join(head, (z.yzw() - head * x.yzw()) * x.x.recip())
 }
 
-/// 1/α for the step length α at which `x + α·step` leaves the cone. The result is not positive if
-/// there is no such α.
-pub(super) fn inverse_max_step(x: DVec4, step: DVec4) -> f64 {
-    let norm = determinant(x).sqrt();
-    let scaled_step = rotate(reflect(x / norm), step) / norm;
-    scaled_step.yzw().length() - scaled_step.x
+/// A point x inside the cone, as `norm·unit` with `unitᵀJunit = 1`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Polar {
+    unit: DVec4,
+    inverse_norm: f64,
+}
+
+impl Polar {
+    pub fn of(x: DVec4) -> Self {
+        let inverse_norm = determinant(x).sqrt().recip();
+        Self { unit: x * inverse_norm, inverse_norm }
+    }
+
+    /// 1/α for the step length α at which `x + α·step` leaves the cone. The result is not positive
+    /// if there is no such α.
+    pub fn inverse_max_step(&self, step: DVec4) -> f64 {
+        let rotated = rotate(reflect(self.unit), step);
+        (rotated.yzw().length() - rotated.x) * self.inverse_norm
+    }
 }
 
 /// Applies to `x` the hyperbolic rotation that takes (1, 0, 0, 0) to `w`, where `wᵀJw = 1`.
@@ -61,16 +74,14 @@ pub(super) struct Scaling {
     w: DVec4,
     /// η = (sᵀJs/zᵀJz)^¼.
     eta: f64,
+    inverse_eta: f64,
 }
 
 impl Scaling {
-    pub fn new(s: DVec4, z: DVec4) -> Self {
-        let norms = [determinant(s).sqrt(), determinant(z).sqrt()];
-        let (s, z) = (s / norms[0], z / norms[1]);
-        Self {
-            w: (s + reflect(z)) / (2.0 + 2.0 * s.dot(z)).sqrt(),
-            eta: (norms[0] / norms[1]).sqrt(),
-        }
+    pub fn new(s: Polar, z: Polar) -> Self {
+        let eta = (z.inverse_norm / s.inverse_norm).sqrt();
+        let w = (s.unit + reflect(z.unit)) * (2.0 + 2.0 * s.unit.dot(z.unit)).sqrt().recip();
+        Self { w, eta, inverse_eta: eta.recip() }
     }
 
     /// Wx.
@@ -80,13 +91,13 @@ impl Scaling {
 
     /// W⁻¹x.
     fn apply_inverse(&self, x: DVec4) -> DVec4 {
-        rotate(reflect(self.w), x) / self.eta
+        rotate(reflect(self.w), x) * self.inverse_eta
     }
 
     /// W⁻²x, which is how far z falls as s moves by x.
     pub fn curvature(&self, x: DVec4) -> DVec4 {
         let w = reflect(self.w);
-        (2.0 * w.dot(x) * w - reflect(x)) / (self.eta * self.eta)
+        (2.0 * w.dot(x) * w - reflect(x)) * (self.inverse_eta * self.inverse_eta)
     }
 
     /// Mehrotra's second-order term for the step (Δs, Δz): W⁻¹y, where `Wz ∘ y = W⁻¹Δs ∘ WΔz`.
@@ -106,14 +117,14 @@ mod tests {
             let mut random = || DVec4::from_array([(); 4].map(|()| 2.0 * rng.f64() - 1.0));
             let [s, z] =
                 [random(), random()].map(|x| join(x.yzw().length() + x.x.abs() + 0.01, x.yzw()));
-            let scaling = Scaling::new(s, z);
+            let scaling = Scaling::new(Polar::of(s), Polar::of(z));
             assert!(scaling.apply(z).abs_diff_eq(scaling.apply_inverse(s), 1e-10));
             assert!(scaling.curvature(s).abs_diff_eq(z, 1e-10));
             assert!(product(s, inverse(s)).abs_diff_eq(DVec4::X, 1e-10));
             assert!(product(s, quotient(z, s)).abs_diff_eq(z, 1e-10));
 
             let step = random() - DVec4::X;
-            let end = s + step / inverse_max_step(s, step);
+            let end = s + step / Polar::of(s).inverse_max_step(step);
             assert!((end.x - end.yzw().length()).abs() < 1e-9);
         }
     }
