@@ -229,8 +229,9 @@ impl Schedule {
             limit = limit.min(substeps_worth.max(cap / 2).max(weighted(resting_loads)));
         }
         let newton = self.plan_newton(input, slot, &assessment, bounced, limit);
-        // Propagation may fail, so it is tried only on a pile that Newton's method would take long
-        // over.
+        // Propagation may fail and corrects no overlap. So it is tried only on a pile that Newton's
+        // method would take long over, or to find the first loads of one that has just been built.
+        let is_new = island.history.substep == 0.0 && assessment.is_still();
         let is_pile = island.joint_count() < island.contact_count();
         // Where propagation has failed, trying again would use up the credit that Newton's method
         // waits for.
@@ -239,7 +240,7 @@ impl Schedule {
         let propagation = Some(work::of_propagation(island)).filter(|&cost| {
             may_propagate
                 && cost <= weighted(loads)
-                && newton.is_none_or(|newton| newton.cost() > cap)
+                && newton.is_none_or(|newton| newton.cost() > if is_new { 2 * cost } else { cap })
         });
         // A pile's soft contacts are stiffened by a large factor or not at all, or the pile would
         // bob between the two stiffnesses. Joints gain from any factor. If the base step could not
