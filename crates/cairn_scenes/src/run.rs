@@ -30,9 +30,10 @@ pub struct Run {
 impl Run {
     /// Builds the scene.
     pub fn new(scene: &Scene) -> Self {
+        let arrivals = scene.waves.iter().map(|wave| wave.added.bodies.len());
         let mut run = Self {
             world: scene.empty_world().expect("valid settings"),
-            bodies: Vec::new(),
+            bodies: Vec::with_capacity(scene.bodies.len() + arrivals.sum::<usize>()),
             joints: Vec::new(),
             pulls: Vec::new(),
             shakes: Vec::new(),
