@@ -95,6 +95,25 @@ impl Team<'_> {
         });
     }
 
+    /// Like [`for_each`](Self::for_each), for blocks that are not in the order of their data. Each
+    /// thread starts on the same part of the range of `place`, from 0 to 1, as of any other loop, and
+    /// so finds the data in its own cache.
+    #[inline]
+    pub fn for_each_by_place<T: Send>(
+        self,
+        blocks: impl Iterator<Item = T>,
+        place: impl Fn(&T) -> f32,
+        work: impl Fn(T) + Sync,
+    ) {
+        let work: &(dyn Fn(T) + Sync) = &work;
+        if self.helpers == 0 {
+            return blocks.for_each(work);
+        }
+        let mut blocks: Vec<_> = blocks.collect();
+        blocks.sort_by_cached_key(|block| place(block).to_bits());
+        self.for_each(blocks.into_iter(), work);
+    }
+
     /// Runs several loops in turn, which costs less than starting each by itself. `counts` has the
     /// number of blocks in each loop, or *phase*.
     ///

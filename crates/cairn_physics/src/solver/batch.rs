@@ -211,7 +211,7 @@ impl Batch {
         for (index, &island) in self.islands.iter().enumerate() {
             let is_strict = self.substep.strict_warm_start;
             trimmed |= (is_strict || input.graph.islands[island].has_joints())
-                && self.bodies.trim_warm_start(self.layout.body_range(index), is_strict);
+                && self.bodies.trim_warm_start(team, self.layout.body_range(index), is_strict);
         }
         if trimmed {
             self.iterate(team, input, Pass::TrimWarmStart);

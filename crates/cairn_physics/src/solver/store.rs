@@ -74,7 +74,9 @@ impl Store {
                 custom: layout
                     .claim_records(&mut custom_table, accepted, |it| it == Kernel::Custom),
             },
-            |team, batch, writers| batch.bundles.store(team, &batch.substep, writers),
+            |team, batch, writers| {
+                batch.bundles.store(team, batch.layout.stages(), &batch.substep, writers)
+            },
         );
 
         // Bodies read their joints, so they are written once no thread writes joints any more.

@@ -44,6 +44,8 @@ pub(crate) struct SolverBodies {
     pub state: BodyStates,
     /// Whether any body has a speed limit.
     any_speed_limit: AtomicBool,
+    /// Whether any body hangs on a rope or rod that PGS solves.
+    any_taut_rope: AtomicBool,
     /// Whether any body is gyroscopic: its inertia differs between its axes.
     any_gyroscopic: AtomicBool,
     /// Whether this substep has rotated any body by Euler's equations. At the substep's end the
@@ -107,6 +109,7 @@ impl SolverBodies {
         self.velocities.resize(slots.len(), Twist::ZERO);
         (*self.any_speed_limit.get_mut(), *self.any_gyroscopic.get_mut(), *inertia_changed) =
             (false, false, false);
+        *self.any_taut_rope.get_mut() = false;
         let constants =
             entries.chunks_mut(BODIES_PER_BLOCK).zip(inverse_masses.chunks_mut(BODIES_PER_BLOCK));
         let variables = self
@@ -154,6 +157,9 @@ impl SolverBodies {
                     if entries[i].is_gyroscopic && !self.any_gyroscopic.load(Relaxed) {
                         self.any_gyroscopic.store(true, Relaxed);
                     }
+                    if body.geometric_stiffness.linear > 0.0 && !self.any_taut_rope.load(Relaxed) {
+                        self.any_taut_rope.store(true, Relaxed);
+                    }
                     if entries[i].has_speed_limit {
                         self.any_speed_limit.store(true, Relaxed);
                     }
@@ -170,6 +176,9 @@ impl SolverBodies {
     /// Scaled masses change how bodies move, but not their equilibrium. So nothing is scaled unless
     /// all the bodies are at rest.
     pub fn scale_masses(&mut self, body_range: Range<usize>, input: &SolverInput) {
+        if !*self.any_taut_rope.get_mut() {
+            return;
+        }
         let inverse_masses = &mut self.state.inverse_masses[body_range.clone()];
         let entries = &mut self.state.entries[body_range];
         if entries.iter().any(|entry| entry.was_moving) {

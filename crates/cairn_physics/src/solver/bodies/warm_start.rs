@@ -21,10 +21,13 @@
 //! their `impulse_scale_change`, which is α − 1 and tells the constraints how to scale their
 //! impulses.
 
-use std::ops::Range;
+use std::ops::{Add, BitOr, Range};
 
-use super::SolverBodies;
+use glam::Vec3;
+
+use super::{BODIES_PER_BLOCK, SolverBodies};
 use crate::math::{MinMax, Twist};
+use crate::parallel::Team;
 
 /// A warm start is checked only if it changes some body's speed by more than this, in m/s. It may
 /// add the kinetic energy that its island would have at this speed.
@@ -38,31 +41,36 @@ impl SolverBodies {
     /// Scales down the warm start of the island whose bodies have the indices `body_range`, if it
     /// adds much energy or, if `is_strict`, any. Returns whether it did, in which case the
     /// constraints must scale their impulses to match.
-    pub fn trim_warm_start(&mut self, body_range: Range<usize>, is_strict: bool) -> bool {
-        let (bodies, velocities) =
-            (&mut self.state.entries[body_range.clone()], &mut self.velocities[body_range.clone()]);
-        let is_large = bodies.iter().zip(&*velocities).any(|(body, &velocity)| {
-            let speed_squared = body.surface_speed_squared(velocity - body.free_velocity);
+    pub fn trim_warm_start(
+        &mut self,
+        team: Team,
+        body_range: Range<usize>,
+        is_strict: bool,
+    ) -> bool {
+        let is_large = |index: usize| {
+            let body = &self.state.entries[index];
+            let speed_squared =
+                body.surface_speed_squared(self.velocities[index] - body.free_velocity);
+            let safe = body.applied_velocity_change(1) * MAX_SAFE_LOAD_RATIO;
             speed_squared > MAX_SAFE_SPEED_CHANGE.powi(2)
-                && speed_squared
-                    > body.surface_speed_squared(
-                        body.applied_velocity_change(1) * MAX_SAFE_LOAD_RATIO,
-                    )
-        });
-        if !(is_large || is_strict) {
+                && speed_squared > body.surface_speed_squared(safe)
+        };
+        let any_is_large = |mut block: Range<usize>| block.any(is_large);
+        if !(is_strict
+            || team.map_reduce(body_range.clone(), BODIES_PER_BLOCK, any_is_large, bool::bitor))
+        {
             return false;
         }
-        let (mut linear_term, mut quadratic_term, mut total_mass) = (0.0, 0.0, 0.0);
-        for ((body, &velocity), inverse_mass) in
-            bodies.iter().zip(&*velocities).zip(&self.state.inverse_masses[body_range])
-        {
-            let (mass, inertia) = inverse_mass.inverted();
+        let terms_of = |index: usize| {
+            let free = self.state.entries[index].free_velocity;
+            let (mass, inertia) = self.state.inverse_masses[index].inverted();
             let momentum = |twist: Twist| Twist::new(mass * twist.linear, inertia * twist.angular);
-            let warm_start = velocity - body.free_velocity;
-            total_mass += mass.greatest();
-            linear_term += momentum(body.free_velocity).dot(warm_start);
-            quadratic_term += momentum(warm_start).dot(warm_start);
-        }
+            let change = self.velocities[index] - free;
+            Vec3::new(momentum(free).dot(change), momentum(change).dot(change), mass.greatest())
+        };
+        let sum = |block: Range<usize>| block.map(terms_of).sum::<Vec3>();
+        let [linear_term, quadratic_term, total_mass] =
+            team.map_reduce(body_range.clone(), BODIES_PER_BLOCK, sum, Vec3::add).to_array();
         // The allowance grows with the mass, so that a local impact does not unload a whole
         // structure.
         let allowed = if is_strict {
@@ -74,7 +82,8 @@ impl SolverBodies {
             return false;
         }
         let share = (-linear_term / quadratic_term).max(0.0);
-        for (body, velocity) in bodies.iter_mut().zip(velocities) {
+        let bodies = self.state.entries[body_range.clone()].iter_mut();
+        for (body, velocity) in bodies.zip(&mut self.velocities[body_range]) {
             *velocity = body.free_velocity + (*velocity - body.free_velocity) * share;
             body.impulse_scale_change = share - 1.0;
         }

@@ -121,21 +121,25 @@ impl DirectSolver {
         let usual_substep =
             input.dt * (1 << input.halvings) as f32 / input.settings.substeps as f32;
         let timing = Timing { h: h.into(), substep_ratio: (h / usual_substep).min(1.0).into() };
-        let count = team.threads().min(self.due.len()).max(self.workers.len());
-        self.workers.resize_with(count, || Worker::new(input.settings.max_simd_level));
-
-        // The workers only read the batch, so each wave of them ends before its results are stored.
+        let shares = team.threads().min(self.due.len().div_ceil(MAX_TREES));
+        let level = input.settings.max_simd_level;
+        self.workers.resize_with(shares.max(self.workers.len()), || Worker::new(level));
         let Self { forest, states, due, workers, .. } = self;
-        let mut waiting = &due[..];
-        while !waiting.is_empty() {
-            let (mut busy, shared) = (0, (&*bundles, &*bodies));
-            let tasks = workers.iter_mut().take(team.threads()).map_while(|worker| {
-                let trees = next_trees(forest, states, &mut waiting)?;
-                busy += 1;
-                Some((worker, trees))
+        // Neighbouring trees go to one worker, whose cache holds their bodies and joints already.
+        for (share, worker) in workers[..shares].iter_mut().enumerate() {
+            let bound = |share: usize| {
+                (due.len().div_ceil(MAX_TREES) * share / shares * MAX_TREES).min(due.len())
+            };
+            worker.waiting = bound(share)..bound(share + 1);
+        }
+        // The workers only read the batch, so each wave of them ends before its results are stored.
+        while workers[..shares].iter().any(|worker| !worker.waiting.is_empty()) {
+            let sources = (&*bundles, &*bodies);
+            team.for_each(workers[..shares].iter_mut(), |worker| {
+                let trees = next_trees(forest, states, &due[worker.waiting.clone()]);
+                worker.solve(&trees, sources, timing);
             });
-            team.for_each(tasks, |(worker, trees)| worker.solve(&trees, shared, timing));
-            workers[..busy].iter_mut().for_each(|worker| worker.store(bundles, bodies));
+            workers[..shares].iter_mut().for_each(|worker| worker.store(bundles, bodies));
         }
     }
 
@@ -185,22 +189,18 @@ impl DirectSolver {
     }
 }
 
-/// Takes the trees to solve together from the front of those that are `waiting`. The largest goes
-/// alone if the trees would fill under half of the lanes.
-fn next_trees<'a>(
-    forest: &'a Forest,
-    states: &[TreeState],
-    waiting: &mut &[usize],
-) -> Option<DueTrees<'a>> {
-    let size = |&index: &usize| forest.tree(index).nodes.len();
-    let (largest, next) = (size(waiting.first()?), &waiting[..waiting.len().min(MAX_TREES)]);
-    let is_full = 2 * next.iter().map(size).sum::<usize>() >= MAX_TREES * largest;
+/// The trees to solve together, from the front of those that are `waiting`. The largest goes alone
+/// if the trees would fill under half of the lanes.
+fn next_trees<'a>(forest: &'a Forest, states: &[TreeState], waiting: &[usize]) -> DueTrees<'a> {
     let mut trees = DueTrees::default();
-    for (due, &index) in
-        trees.iter_mut().zip(waiting.split_off(..if is_full { next.len() } else { 1 })?)
-    {
+    for (due, &index) in trees.iter_mut().zip(waiting) {
         let TreeState { regularisation, pending_substeps: substeps, .. } = states[index];
-        *due = DueTree { tree: forest.tree(index), regularisation: regularisation?, substeps };
+        let regularisation = regularisation.unwrap_or_default();
+        *due = DueTree { tree: forest.tree(index), regularisation, substeps };
     }
-    Some(trees)
+    let sizes = trees.map(|due| due.tree.nodes.len());
+    if 2 * sizes.iter().sum::<usize>() < MAX_TREES * sizes[0] {
+        trees[1..].fill(DueTree::default());
+    }
+    trees
 }

@@ -1,6 +1,8 @@
 //! One thread's working memory in the direct solver. It hides whether a tree is solved alone or in
 //! SIMD lanes, and at which SIMD level.
 
+use std::ops::Range;
+
 use fearless_simd::f64x4;
 
 use super::bundle::{Timing, TreeBundle};
@@ -18,8 +20,10 @@ type Sources<'a> = (&'a dyn Bundles, &'a SolverBodies);
 pub(super) struct Worker {
     pub single: TreeBundle<f64>,
     wide: Box<dyn AnyTreeBundle>,
-    /// Whether the result is in `wide`.
-    is_wide: bool,
+    /// The worker's share of the trees that are due, less those that it has solved.
+    pub waiting: Range<usize>,
+    /// How many trees the last solve had.
+    solved: usize,
 }
 
 impl Worker {
@@ -32,20 +36,35 @@ impl Worker {
                 Box::new(TreeBundle::<f64x4<S>>::new(simd))
             }
         }
-        Self { single: TreeBundle::new(()), wide: level.dispatch(NewBundle), is_wide: false }
+        Self {
+            single: TreeBundle::new(()),
+            wide: level.dispatch(NewBundle),
+            waiting: 0..0,
+            solved: 0,
+        }
     }
 
+    /// Solves `trees`, which are the first of those that are waiting.
     pub fn solve(&mut self, trees: &DueTrees, sources: Sources, timing: Timing) {
-        self.is_wide = !trees[1].tree.nodes.is_empty();
-        self.bundle().load_and_solve(trees, sources, timing);
+        self.solved = trees.iter().filter(|due| !due.tree.nodes.is_empty()).count();
+        self.waiting.start += self.solved;
+        if let Some(bundle) = self.bundle() {
+            bundle.load_and_solve(trees, sources, timing);
+        }
     }
 
     pub fn store(&mut self, bundles: &mut dyn Bundles, bodies: &mut SolverBodies) {
-        self.bundle().store_result(bundles, bodies);
+        if let Some(bundle) = self.bundle() {
+            bundle.store_result(bundles, bodies);
+        }
     }
 
-    fn bundle(&mut self) -> &mut dyn AnyTreeBundle {
-        if self.is_wide { &mut *self.wide } else { &mut self.single }
+    fn bundle(&mut self) -> Option<&mut dyn AnyTreeBundle> {
+        match self.solved {
+            0 => None,
+            1 => Some(&mut self.single),
+            _ => Some(&mut *self.wide),
+        }
     }
 }
 

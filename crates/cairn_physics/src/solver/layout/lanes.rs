@@ -11,11 +11,12 @@ use std::ops::Range;
 
 use crate::kernel::Kernel;
 use crate::math::Twist;
+use crate::parallel::Team;
 use crate::pool::Slot;
 use crate::simd::{LANES, Simd, WideTwist, each_lane};
 
 /// How many bundles a thread claims at a time.
-pub(super) const BUNDLES_PER_BLOCK: usize = 16;
+pub(crate) const BUNDLES_PER_BLOCK: usize = 16;
 
 pub(super) const KERNEL_COUNT: usize = Kernel::ALL.len();
 
@@ -90,7 +91,7 @@ impl Lanes {
 
 /// Bundles that are solved between two barriers: those of one colour.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Stage {
+pub(crate) struct Stage {
     /// A range of each kernel's bundles.
     pub bundles: [Range<usize>; KERNEL_COUNT],
     /// Whether the bundles may share bodies, and so must be solved one by one.
@@ -112,4 +113,22 @@ pub(super) enum Conflict {
     OutOfRange(usize),
     /// Two threads could reach the entry at once.
     Shared(usize),
+}
+
+/// Calls `work` on each of a kernel's `blocks` of [`BUNDLES_PER_BLOCK`] bundles, with its index. An
+/// iteration gives each thread the same part of every stage, and so does this loop.
+#[inline]
+pub(crate) fn for_each_block<T: Send>(
+    team: Team,
+    (stages, kernel): (&[Stage], Kernel),
+    blocks: impl Iterator<Item = T>,
+    work: impl Fn((usize, T)) + Sync,
+) {
+    let place_in_stage = |&(block, _): &(usize, T)| {
+        let middle = block * BUNDLES_PER_BLOCK + BUNDLES_PER_BLOCK / 2;
+        let mut ranges = stages.iter().map(|stage| &stage.bundles[kernel as usize]);
+        let stage = ranges.find(|range| range.contains(&middle));
+        stage.map_or(1.0, |range| (middle - range.start) as f32 / range.len() as f32)
+    };
+    team.for_each_by_place(blocks.enumerate(), place_in_stage, work);
 }

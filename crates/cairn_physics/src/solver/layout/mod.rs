@@ -21,8 +21,8 @@ use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub(super) use lanes::Lanes;
-use lanes::{BUNDLES_PER_BLOCK, GROUND_INDEX, KERNEL_COUNT, StagePlan};
+pub(super) use lanes::{BUNDLES_PER_BLOCK, Lanes, Stage, for_each_block};
+use lanes::{GROUND_INDEX, KERNEL_COUNT, StagePlan};
 pub(super) use records::{BodyPlace, BodyWriter, ClaimStamps, Records, SharedTable, Writer};
 use sort::{LinkOrder, LinkPlace};
 pub(super) use velocities::{Block, Velocities, Visitor};
@@ -86,6 +86,11 @@ impl Layout {
         &self.stages.plan().lanes[kernel as usize]
     }
 
+    /// The bundles of each colour.
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages.plan().stages
+    }
+
     /// Has each kernel's visitor visit all its bundles, in the order of an iteration.
     pub fn visit(
         &self,
@@ -135,8 +140,8 @@ impl Layout {
         self.order.sort(team, &mut plan, graph, islands);
         let (island_starts, needs_copies) = (&self.island_starts, AtomicBool::new(false));
         for (kernel, table) in Kernel::ALL.into_iter().zip(&mut plan.lanes) {
-            let blocks = table.chunks_mut(BUNDLES_PER_BLOCK).enumerate();
-            team.for_each(blocks, |(index, block)| {
+            let blocks = table.chunks_mut(BUNDLES_PER_BLOCK);
+            for_each_block(team, (&plan.stages, kernel), blocks, |(index, block)| {
                 for (lanes, bundle) in block.iter_mut().zip(index * BUNDLES_PER_BLOCK..) {
                     let links = self.order.links(kernel, bundle);
                     resolve_links(lanes, links, graph, islands, island_starts);

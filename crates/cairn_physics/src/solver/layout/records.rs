@@ -15,7 +15,7 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::lanes::{BUNDLES_PER_BLOCK, Conflict, KERNEL_COUNT, Lanes};
+use super::lanes::{BUNDLES_PER_BLOCK, Conflict, KERNEL_COUNT, Lanes, Stage, for_each_block};
 use crate::kernel::Kernel;
 use crate::parallel::Team;
 use crate::pool::Slot;
@@ -157,13 +157,14 @@ impl<T: Send> Writer<'_, T> {
     pub fn write_links<B: Sync>(
         &mut self,
         team: Team,
-        (kernel, bundles): (Kernel, &[B]),
+        (stages, kernel): (&[Stage], Kernel),
+        bundles: &[B],
         bytes: usize,
         write: impl Fn(&B, Records<T>) + Sync,
     ) {
         let lanes = self.lanes[kernel as usize].expect("the kernel's records are in this table");
-        let blocks = bundles[..lanes.len()].chunks(BUNDLES_PER_BLOCK).enumerate();
-        team.for_each(blocks, |(block, bundles)| {
+        let blocks = bundles[..lanes.len()].chunks(BUNDLES_PER_BLOCK);
+        for_each_block(team, (stages, kernel), blocks, |(block, bundles)| {
             let lanes = &lanes[block * BUNDLES_PER_BLOCK..];
             for (index, bundle) in bundles.iter().enumerate() {
                 for &next in lanes.get(index + 1).map_or(&[][..], |next| &next.slots) {

@@ -161,7 +161,7 @@ fn writers_on_several_threads_reach_exactly_the_entries_that_they_claimed() {
     let mut pool = WorkerPool::default();
     let team = pool.team(&Threads(2), 2);
     team.for_each(writers.into_iter(), |(mut writer, mark)| {
-        writer.write_links(Team::SOLO, (Kernel::Joint, &[()]), 0, |_, mut records| {
+        writer.write_links(Team::SOLO, (&[], Kernel::Joint), &[()], 0, |_, mut records| {
             for lane in 0..LANES {
                 records.get(lane).into_iter().for_each(|record| *record += mark);
             }

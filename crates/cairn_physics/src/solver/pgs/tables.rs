@@ -22,11 +22,10 @@ use crate::simd::*;
 use crate::solver::constraints::custom::CustomBundle;
 use crate::solver::constraints::direct::{Attachment, DirectLanes};
 use crate::solver::constraints::{Bundle, Context};
-use crate::solver::layout::{Block, Lanes, Visitor, Writer};
+use crate::solver::layout::{
+    BUNDLES_PER_BLOCK, Block, Lanes, Stage, Visitor, Writer, for_each_block,
+};
 use crate::solver::model::{ImpulseReader, JointRow, Substep, System};
-
-/// The bundles that a thread claims at a time.
-const BUNDLES_PER_BLOCK: usize = 16;
 
 /// The maximum of values that several threads report. It starts at zero.
 #[derive(Debug, Default)]
@@ -71,7 +70,7 @@ pub(crate) trait Bundles: Send + Sync {
     fn measure_error(&mut self, team: Team, cx: &Context, kernel: Kernel, errors: &[AtomicMax]);
 
     /// Writes the results to the world's records.
-    fn store(&self, team: Team, substep: &Substep, writers: Writers);
+    fn store(&self, team: Team, stages: &[Stage], substep: &Substep, writers: Writers);
 
     /// Takes the present impulses as the loads to remember.
     fn remember_loads(&mut self, cx: &Context);
@@ -184,13 +183,13 @@ where
         with_table!(self, kernel, table => table.measure_error(team, cx, errors));
     }
 
-    fn store(&self, team: Team, substep: &Substep, writers: Writers) {
+    fn store(&self, team: Team, stages: &[Stage], substep: &Substep, writers: Writers) {
         let Writers { mut contacts, mut joints, mut custom } = writers;
-        self.custom.store(team, substep, &mut custom);
-        self.joints.store(team, substep, &mut joints);
-        self.points.store(team, substep, &mut contacts);
-        self.faces.store(team, substep, &mut contacts);
-        self.extended.store(team, substep, &mut contacts);
+        self.custom.store(team, stages, substep, &mut custom);
+        self.joints.store(team, stages, substep, &mut joints);
+        self.points.store(team, stages, substep, &mut contacts);
+        self.faces.store(team, stages, substep, &mut contacts);
+        self.extended.store(team, stages, substep, &mut contacts);
     }
 
     fn remember_loads(&mut self, cx: &Context) {
@@ -277,7 +276,8 @@ impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
         let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
         self.bundles.resize_with(self.bundles.len().max(lanes.len()), || None);
         let (bundles, has_restitution) = (&mut self.bundles[..lanes.len()], AtomicBool::new(false));
-        team.for_each(bundles.chunks_mut(BUNDLES_PER_BLOCK).enumerate(), |(block, bundles)| {
+        let stages = (cx.layout.stages(), self.kernel);
+        for_each_block(team, stages, bundles.chunks_mut(BUNDLES_PER_BLOCK), |(block, bundles)| {
             let lanes = &lanes[block * BUNDLES_PER_BLOCK..];
             simd.vectorize(
                 #[inline(always)]
@@ -334,9 +334,11 @@ impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
 
     fn measure_error(&mut self, team: Team, cx: &Context, errors: &[AtomicMax]) {
         let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
-        team.for_each(
+        for_each_block(
+            team,
+            (cx.layout.stages(), self.kernel),
             self.bundles.chunks_mut(BUNDLES_PER_BLOCK).zip(lanes.chunks(BUNDLES_PER_BLOCK)),
-            |(bundles, lanes)| {
+            |(_, (bundles, lanes))| {
                 simd.vectorize(
                     #[inline(always)]
                     || {
@@ -352,10 +354,17 @@ impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
         );
     }
 
-    fn store(&self, team: Team, substep: &Substep, writer: &mut Writer<B::Record>) {
+    fn store(
+        &self,
+        team: Team,
+        stages: &[Stage],
+        substep: &Substep,
+        writer: &mut Writer<B::Record>,
+    ) {
         writer.write_links(
             team,
-            (self.kernel, &self.bundles),
+            (stages, self.kernel),
+            &self.bundles,
             B::STORED_BYTES,
             |bundle, records| {
                 self.simd.vectorize(
