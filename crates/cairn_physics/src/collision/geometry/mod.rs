@@ -93,9 +93,9 @@ impl ConvexQuery<'_> {
             }
             (Triangle(triangle), Sphere { .. } | Capsule { .. }) => round::triangle(self, triangle),
             (Triangle(first), Cuboid(second)) => sat::triangle(self, first, second),
-            (Cuboid(first), Triangle(second)) => self.sat(first, second, hint),
+            (Cuboid(first), Triangle(second)) => self.against_triangle(first, second),
             (Hull(first), Triangle(second)) if small(&first.vertices) => {
-                self.sat(&**first, second, hint)
+                self.against_triangle(&**first, second)
             }
             (Triangle(first), Triangle(second)) => {
                 sat::with_side_normals(self, [first, second], self.sat(first, second, hint))
@@ -105,6 +105,19 @@ impl ConvexQuery<'_> {
             }
             _ => search::separation(self, hint),
         }
+    }
+
+    /// The test of [`sat::triangle`], with the two solids exchanged.
+    fn against_triangle(
+        &self,
+        first: &impl Polyhedron,
+        second: &crate::shape::Triangle,
+    ) -> Separation {
+        let placement = self.placement.inverse();
+        let swapped = ConvexQuery { first: self.second, second: self.first, placement, ..*self };
+        let Separation { normal, gap, witness } = sat::triangle(&swapped, second, first);
+        let witness = witness.map(|it| self.placement.transform_point(it - normal * gap));
+        Separation { normal: self.placement.rotation * -normal, gap, witness }
     }
 
     /// As [`separation`](Self::separation), with the true distance where the solids are apart.

@@ -195,6 +195,29 @@ fn a_triangle_and_a_polyhedron_get_the_best_of_all_their_axes() {
     }
 }
 
+/// The upright edges of the box are perpendicular to the triangle, so the axis that parts the two
+/// lies at the very end of the arc between the triangle's two normals.
+#[test]
+fn an_upright_box_beside_a_level_triangle_is_apart_in_either_order() {
+    let (mut rng, mut apart) = (Rng::with_seed(9), 0);
+    let cube = solid(&Shape::cuboid(Vec3::ONE).unwrap());
+    for case in 0..500 {
+        let triangle = random_triangle(&mut rng);
+        let position = pose_beside(&triangle, &mut rng).position * Vec3A::new(1.0, 0.3, 1.0);
+        let pose = Pose::new(position, Quat::from_rotation_y(6.0 * rng.f32()));
+        let triangle = Convex::Triangle(triangle);
+        let orders = [query(&triangle, &cube, &pose), query(&cube, &triangle, &pose.inverse())];
+        let Some(exact) = gjk::nearest(&orders[0], Vec3A::Y, 0.0).filter(|it| it.gap > 0.01) else {
+            continue;
+        };
+        for found in orders.map(|query| query.separation(Vec3A::ZERO)) {
+            assert!(found.gap > 0.0 && found.gap < exact.gap + 1e-3, "case {case}: {found:?}");
+        }
+        apart += 1;
+    }
+    assert!(apart > 50, "only {apart} were apart");
+}
+
 #[test]
 fn a_triangle_is_as_far_from_a_ball_or_a_capsule_as_gjk_finds() {
     let mut rng = Rng::with_seed(7);
