@@ -88,6 +88,8 @@ pub(super) struct Request {
     priority: u8,
     /// The expected work.
     pub cost: u32,
+    /// The work of the finer substeps that the island takes if Newton's method is cut short.
+    fallback_work: u32,
     /// The work that the island may have whatever other islands need.
     guaranteed_work: u32,
     /// The request's *merit*, by which it is ranked, from zero to one: benefit/(benefit + cost).
@@ -131,7 +133,8 @@ impl NewtonPlan {
 /// The plan for one step.
 #[derive(Default)]
 pub(super) struct Schedule {
-    /// The requests that were admitted: the essential ones first, then by priority, then by merit.
+    /// The requests that were admitted: those that were essential as asked first, then by priority, then by
+    /// merit.
     pub requests: Vec<Request>,
     /// The sparsity patterns of the candidates for Newton's method.
     pub patterns: PatternCache,
@@ -274,6 +277,7 @@ impl Schedule {
             essential: cost <= guaranteed_work || assessment.has_stale_loads,
             priority,
             cost,
+            fallback_work: 0,
             guaranteed_work,
             merit: benefit / (benefit + cost as f32),
         })
@@ -301,6 +305,7 @@ impl Schedule {
             essential: true,
             priority: 0,
             cost: 0,
+            fallback_work: 0,
             guaranteed_work: 0,
             merit: 1.0,
         });
@@ -317,6 +322,7 @@ impl Schedule {
             strategy: Strategy::Newton(newton),
             essential: request.essential || !assessment.suits_finer_steps(input.work.substeps),
             cost: newton.cost(),
+            fallback_work: request.with_demanded_substeps(input).cost,
             guaranteed_work: request.guaranteed_work.max(newton.cost()),
             ..request
         })
@@ -445,7 +451,7 @@ impl Request {
     pub fn min_work(&self) -> u32 {
         match self.strategy {
             Strategy::Newton(newton) if !self.essential && !self.tries_propagation => {
-                newton.substeps * newton.iteration_work
+                (newton.substeps * newton.iteration_work).saturating_add(self.fallback_work)
             }
             _ => self.cost,
         }

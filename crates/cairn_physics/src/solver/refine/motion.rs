@@ -43,7 +43,8 @@ impl Job {
         // substeps that the motion needs. An `essential` job runs whatever the budget.
         let (Task { team, input, base, .. }, Request { assessment, essential, .. }) =
             (task, self.request);
-        let is_failing = essential && assessment.is_failing_mechanism(self.island(input));
+        let is_needed = essential || !assessment.demand.is_met_by_base_step();
+        let is_failing = is_needed && assessment.is_failing_mechanism(self.island(input));
         let factor =
             assessment.demand.factor.max(if is_failing { RESCUE_SUBSTEP_FACTOR } else { 1 });
         if !self.report.kept && (is_failing || !assessment.demand.is_met_by_base_step()) {
