@@ -31,8 +31,17 @@ pub(crate) struct Inertia {
 }
 
 impl Default for Inertia {
+    /// That of a ball of 1 kg that is 1 m across.
     fn default() -> Self {
-        Self::new(&BodyDesc::default(), MassProperties::ZERO)
+        let (zero, unit) = (Vec3A::ZERO, Mat3A::IDENTITY);
+        Self {
+            mass: 1.0,
+            added_mass: zero,
+            local_center: zero,
+            tensor: unit * 0.1,
+            inverse_tensor: unit * 10.0,
+            isotropic: true,
+        }
     }
 }
 

@@ -88,7 +88,10 @@ pub(crate) struct Pool<T> {
 impl<T: Default> Pool<T> {
     pub fn insert(&mut self, item: T) -> Slot<T> {
         let index = self.vacant.pop().map_or(self.items.len(), |index| index as usize);
-        *grow_to(&mut self.items, index) = item;
+        match self.items.get_mut(index) {
+            Some(vacant) => *vacant = item,
+            None => self.items.push(item),
+        }
         let generation = grow_to(&mut self.generations, index);
         *generation = generation.wrapping_add(1);
         Slot::new(index)
