@@ -3,7 +3,8 @@
 //!
 //! Bevy raises the world's change tick by one for each system, run condition and observer that it
 //! runs. So if one of physics' systems starts at the tick at which the one before it left off,
-//! nothing has run between them.
+//! nothing has run between them. Commands can run the game's hooks and raise no tick, so a system of
+//! physics that issues any in that time must [interrupt](Watch::interrupt) the watch.
 
 use bevy::ecs::change_detection::Tick;
 

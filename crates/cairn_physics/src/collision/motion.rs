@@ -122,7 +122,7 @@ impl SweptPair<'_> {
         reached
     }
 
-    /// Whether the swept bounds of an element of the second part meet an element of the first.
+    /// Whether an element of the second part may meet one of the first. It errs towards yes.
     pub fn comes_near(&self) -> bool {
         let mut is_near = false;
         self.near_elements(|_| {

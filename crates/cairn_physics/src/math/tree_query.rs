@@ -198,7 +198,8 @@ impl TreeQuery for SweptAabb {
     }
 }
 
-/// A ray with a unit direction. The cost of a box or a triangle is the distance to its box.
+/// A ray with a unit direction. The cost of a box is the distance to it. A triangle has the cost of
+/// its box, unless the ray clearly misses it.
 pub(crate) struct RayQuery {
     slabs: SweptAabb,
     origin: Vec3A,

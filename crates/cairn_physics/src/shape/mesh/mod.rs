@@ -247,7 +247,7 @@ impl Mesh {
     ) {
         let mut open = |pack: Pack, limit: &mut f32| {
             let mut costs = self.pack_costs(pack, tree_query, *limit);
-            while costs.least() <= *limit {
+            while costs.least() <= limit.min(f32::MAX) {
                 let lane = costs.cmpeq(Vec4::splat(costs.least())).bitmask().trailing_zeros() % 4;
                 let is_taken = Vec4::new(0.0, 1.0, 2.0, 3.0).cmpeq(Vec4::splat(lane as f32));
                 costs = Vec4::select(is_taken, Vec4::INFINITY, costs);
