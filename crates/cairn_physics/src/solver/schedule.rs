@@ -68,6 +68,10 @@ const UNCONTESTED_CAP_DIVISOR: u32 = 8;
 /// guaranteed work, in multiples of the cap.
 const MOVING_CAP_FACTOR: u32 = 2;
 
+/// A pile that has just been spawned at rest tries propagation if Newton's method would cost over the
+/// cap divided by this. A level spawns all its piles in one step.
+const NEW_PILE_CAP_DIVISOR: u32 = 16;
+
 /// The refinement that is planned for one island.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Request {
@@ -232,9 +236,10 @@ impl Schedule {
             limit = limit.min(substeps_worth.max(cap / 2).max(weighted(resting_loads)));
         }
         let newton = self.plan_newton(input, slot, &assessment, bounced, limit);
-        // Propagation may fail and corrects no overlap. So it is tried only on a pile that Newton's
-        // method would take long over, or to find the first loads of one that has just been built.
-        let is_new = island.history.substep == 0.0 && assessment.is_still();
+        // Propagation may fail and corrects no overlap, so it is tried only on a pile that Newton's
+        // method would take long over.
+        let is_new = island.history.substep == 0.0 && assessment.is_still() && !island.has_joints();
+        let long = if is_new { cap / NEW_PILE_CAP_DIVISOR } else { cap };
         let is_pile = island.joint_count() < island.contact_count();
         // Where propagation has failed, trying again would use up the credit that Newton's method
         // waits for.
@@ -243,7 +248,7 @@ impl Schedule {
         let propagation = Some(work::of_propagation(island)).filter(|&cost| {
             may_propagate
                 && cost <= weighted(loads)
-                && newton.is_none_or(|newton| newton.cost() > if is_new { 2 * cost } else { cap })
+                && newton.is_none_or(|newton| newton.cost() > long)
         });
         // A pile's soft contacts are stiffened by a large factor or not at all, or the pile would
         // bob between the two stiffnesses. Joints gain from any factor. If the base step could not
