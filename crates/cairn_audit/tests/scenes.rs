@@ -185,7 +185,7 @@ fn fast_sliders_shaken_boxes_and_carried_gears_hold() {
         "seams,size=0.0203,ratio=6.59,speed=152,rate=44,gravity=1.02,tilt=125,heading=107,seed=663807",
         "seams,size=0.0195,ratio=8.17,speed=98,rate=33,gravity=6.31,seed=452378",
         "target,size=0.0589,speed=162,rate=53,gravity=1.82,tilt=172,heading=262,seed=728562",
-        "drawer,size=0.0221,count=6,speed=380,rate=32,gravity=15.7,tilt=51,heading=246,seed=516582",
+        "drawer,size=0.0221,count=6,speed=380,rate=32,gravity=15.8,tilt=51,heading=246,seed=516582",
         "chute,size=0.0177,count=7,ratio=5.65,speed=16.2,rate=34,gravity=9.59,tilt=101,heading=234,seed=918749",
         "paddle,size=0.0615,count=8,ratio=13.2,speed=166,rate=108,gravity=2.04,tilt=80,heading=184,seed=147615",
         "gate,size=0.0265,count=11,ratio=17.2,speed=1360,rate=106,gravity=9.18,seed=543722",
