@@ -207,11 +207,15 @@ fn an_upright_box_beside_a_level_triangle_is_apart_in_either_order() {
         let pose = Pose::new(position, Quat::from_rotation_y(6.0 * rng.f32()));
         let triangle = Convex::Triangle(triangle);
         let orders = [query(&triangle, &cube, &pose), query(&cube, &triangle, &pose.inverse())];
-        let Some(exact) = gjk::nearest(&orders[0], Vec3A::Y, 0.0).filter(|it| it.gap > 0.01) else {
+        let parts = |it: &Separation| orders[0].separation_along(it.normal).gap > 0.01;
+        let Some(exact) = gjk::nearest(&orders[0], Vec3A::Y, 0.0).filter(parts) else {
             continue;
         };
         for found in orders.map(|query| query.separation(Vec3A::ZERO)) {
-            assert!(found.gap > 0.0 && found.gap < exact.gap + 1e-3, "case {case}: {found:?}");
+            assert!(
+                found.gap > 0.0 && found.gap < exact.gap + 1e-3,
+                "case {case}: {found:?} for {exact:?}"
+            );
         }
         apart += 1;
     }
