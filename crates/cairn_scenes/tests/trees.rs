@@ -231,7 +231,7 @@ fn a_tree_moves_among_others_exactly_as_it_does_alone() {
         for _ in 0..6 {
             let mut tree = Scene { gravity: forest.gravity, ..tree(&kinds, 1000.0, &mut rng) };
             // A second joint between the same two bodies, and a load on a rope.
-            let (last, joint) = (tree.bodies.len() - 1, tree.joints[0].clone());
+            let (last, joint) = (tree.bodies.len() - 1, tree.joints[0]);
             tree.joints.extend(rng.bool().then_some(joint));
             let end = Vec3::from(tree.bodies[last].pose.position) + direction(&mut rng);
             let load =
