@@ -22,7 +22,7 @@ pub(crate) use tree_query::{
 pub(crate) use twist::{
     MAX_HALF_ANGLE_SQUARED, TANGENT_SERIES, Twist, large_rotation_by, rotation_by,
 };
-pub(crate) use vec3x4::{Vec3x4, in_fours, index_of_highest, set_bits};
+pub(crate) use vec3x4::{Vec3x4, in_fours, index_of_highest, least_lane, set_bits};
 pub(crate) use world::{Sector, WorldAabb};
 pub use world::{WorldPoint, WorldPose};
 

@@ -104,6 +104,12 @@ pub(crate) fn in_fours<T: Copy>(items: &[T]) -> impl Iterator<Item = [T; 4]> {
     items.chunks(4).map(|four| std::array::from_fn(|i| *four.get(i).unwrap_or(&items[0])))
 }
 
+/// The first lane that holds the least value. It is lane 0 when NaN leaves none equal to it.
+#[inline(always)]
+pub(crate) fn least_lane(values: Vec4) -> usize {
+    values.cmpeq(Vec4::splat(values.least())).bitmask().trailing_zeros() as usize % 4
+}
+
 /// The index of the highest of these scores, which come four at a time. The lowest index wins a
 /// tie, so the padding of [`in_fours`] is never chosen.
 #[inline(always)]

@@ -7,7 +7,7 @@
 use glam::{Vec3A, Vec4};
 
 use super::{ConvexQuery, Separation};
-use crate::math::{MinMax, Norm, Vec3x4};
+use crate::math::{MinMax, Norm, Vec3x4, least_lane};
 use crate::shape::{Cuboid, Triangle};
 
 /// Cores nearer than this fraction of the thinner solid's width give no direction, and count as
@@ -90,9 +90,7 @@ fn nearest_to_sides(triangle: &Triangle, [from, to]: [Vec3A; 2]) -> [Vec3A; 2] {
         near2 = near2 + d2 * share((d1 * s - offset).dot(d2), d2.dot(d2));
     }
     let near1 = starts + d1 * share((near2 - starts).dot(d1), d1.dot(d1));
-    let distances = (near2 - near1).dot(near2 - near1);
-    let side =
-        distances.cmpeq(Vec4::splat(distances.least())).bitmask().trailing_zeros() as usize % 4;
+    let side = least_lane((near2 - near1).dot(near2 - near1));
     [near1.lane(side), near2.lane(side)]
 }
 

@@ -124,7 +124,7 @@ pub(super) fn polyhedra(
 }
 
 /// As [`polyhedra`], where the first solid is a triangle. The heights of its three corners over the
-/// second's planes give the exact gap along every axis, so no axis needs a support point.
+/// second's planes give the exact gap along their normals, so those need no support point.
 pub(super) fn triangle(
     query: &ConvexQuery,
     first: &Triangle,

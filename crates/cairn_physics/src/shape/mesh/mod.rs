@@ -30,7 +30,7 @@ use super::MassProperties;
 use crate::bvh::Pack;
 use crate::error::{Error, check_range, check_vector};
 use crate::limits::{MAX_LENGTH, MIN_LENGTH};
-use crate::math::{Aabb, Aabb4, MinMax, RayQuery, SupportQuery, TreeQuery, set_bits};
+use crate::math::{Aabb, Aabb4, MinMax, RayQuery, SupportQuery, TreeQuery, least_lane, set_bits};
 use crate::simd::prefetch;
 
 /// The thickness that gives an open mesh its mass, as a fraction of the mesh's length.
@@ -248,10 +248,10 @@ impl Mesh {
         let mut open = |pack: Pack, limit: &mut f32| {
             let mut costs = self.pack_costs(pack, tree_query, *limit);
             while costs.least() <= limit.min(f32::MAX) {
-                let lane = costs.cmpeq(Vec4::splat(costs.least())).bitmask().trailing_zeros() % 4;
+                let lane = least_lane(costs);
                 let is_taken = Vec4::new(0.0, 1.0, 2.0, 3.0).cmpeq(Vec4::splat(lane as f32));
                 costs = Vec4::select(is_taken, Vec4::INFINITY, costs);
-                visit(Facet { mesh: self, index: pack[lane as usize] as usize }, limit);
+                visit(Facet { mesh: self, index: pack[lane] as usize }, limit);
             }
         };
         match &self.storage {
