@@ -46,6 +46,7 @@ impl Run {
     }
 
     fn add(&mut self, scene: &Scene) {
+        self.world.reserve(scene.bodies.len(), scene.joints.len());
         let (bodies, joints) = scene.add_to(&mut self.world).expect("a valid scene");
         for (&id, body) in bodies.iter().zip(&scene.bodies) {
             self.pulls.extend(body.pull.map(|pull| (id, pull)));

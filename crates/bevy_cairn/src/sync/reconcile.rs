@@ -43,6 +43,10 @@ fn reconcile_world(
     let mut dirty = std::mem::take(&mut sim.registry.dirty);
     dirty.extend(&sim.registry.dirty_subtrees);
     sim.registry.sort(&mut dirty, ids);
+    let new = dirty.iter().filter(|&&entity| !sim.registry.knows(entity)).count();
+    sim.engine.reserve(new, sim.registry.dirty_joints.len());
+    sim.registry.bodies.reserve(new);
+    sim.registry.colliders.reserve(new);
     let mut rejected = EntityHashSet::new();
     let mut reject_on_error =
         |sim: &mut Simulation, bodies: &mut Bodies, entity, result: Result<(), Error>| {

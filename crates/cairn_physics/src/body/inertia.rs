@@ -15,6 +15,9 @@ use crate::tuning::{MAX_ENERGY_MISMATCH, MIN_INERTIA_SHARE};
 /// identity.
 const ISOTROPY_TOLERANCE: f32 = 1e-4;
 
+/// The moment of inertia of a body that is given none: that of a ball of 1 kg that is 1 m across.
+const DEFAULT_MOMENT: f32 = 0.1;
+
 /// A body's mass, with what the solver derives from it.
 #[derive(Clone, Debug)]
 pub(crate) struct Inertia {
@@ -31,15 +34,14 @@ pub(crate) struct Inertia {
 }
 
 impl Default for Inertia {
-    /// That of a ball of 1 kg that is 1 m across.
     fn default() -> Self {
         let (zero, unit) = (Vec3A::ZERO, Mat3A::IDENTITY);
         Self {
             mass: 1.0,
             added_mass: zero,
             local_center: zero,
-            tensor: unit * 0.1,
-            inverse_tensor: unit * 10.0,
+            tensor: unit * DEFAULT_MOMENT,
+            inverse_tensor: unit * DEFAULT_MOMENT.recip(),
             isotropic: true,
         }
     }
@@ -49,8 +51,11 @@ impl Inertia {
     /// Combines the colliders' mass properties with the overrides in `desc`. Unless the inertia is
     /// overridden too, it is scaled to the new mass.
     pub fn new(desc: &BodyDesc, colliders: MassProperties) -> Self {
-        // The fallback is a ball of 1 kg that is 1 m across.
-        let ball = MassProperties { mass: 1.0, center: Vec3::ZERO, inertia: Mat3::IDENTITY * 0.1 };
+        let ball = MassProperties {
+            mass: 1.0,
+            center: Vec3::ZERO,
+            inertia: Mat3::IDENTITY * DEFAULT_MOMENT,
+        };
         let usable = colliders.mass.is_normal() && colliders.inertia.is_finite();
         let colliders =
             if usable && trace(colliders.inertia.into()).is_normal() { colliders } else { ball };

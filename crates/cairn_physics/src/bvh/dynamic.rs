@@ -102,7 +102,9 @@ impl DynamicTree {
         self.leaf_count += jumped.len();
         if jumped.len() * REBUILD_RATIO > self.leaf_count {
             self.items = jumped;
-            return self.rebuild(0);
+            self.rebuild(0);
+            // A level's static tree is built once, so the list is not kept.
+            return self.items = Vec::new();
         }
         for (bounds, leaf) in jumped {
             if self.insert(leaf, bounds) > MAX_INSERTION_DEPTH {

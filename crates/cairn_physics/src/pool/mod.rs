@@ -97,6 +97,11 @@ impl<T: Default> Pool<T> {
         Slot::new(index)
     }
 
+    /// Makes room for `count` more items.
+    pub fn reserve(&mut self, count: usize) {
+        self.items.reserve(count.saturating_sub(self.vacant.len()));
+    }
+
     pub fn remove(&mut self, slot: Slot<T>) -> T {
         debug_assert!(self.contains(slot));
         self.generations[slot.index()] = self.generations[slot.index()].wrapping_add(1);
@@ -192,6 +197,16 @@ pub(crate) fn grow_to<T: Default>(table: &mut Vec<T>, index: usize) -> &mut T {
         table.resize_with(index + 1, T::default);
     }
     &mut table[index]
+}
+
+/// Makes room for `len` entries in a table whose values are no longer needed. A table that is too
+/// small is freed first, where `Vec` would hold both allocations and copy one to the other.
+pub(crate) fn reserve_discarding<T>(table: &mut Vec<T>, len: usize) {
+    if len > table.capacity() {
+        let capacity = len.max(2 * table.capacity());
+        *table = Vec::new();
+        table.reserve_exact(capacity);
+    }
 }
 
 /// For each slot of a pool of `K`, a list of slots of `V`, such as the colliders of each body.

@@ -30,6 +30,8 @@ pub(super) struct Batch {
     pub accepted: Vec<bool>,
     /// The number of bodies and constraints in the islands.
     pub size: usize,
+    /// The greatest `size` that the batch has been assembled for, and so has the memory for.
+    pub capacity: usize,
     /// The parameters of the substeps that the batch was assembled for.
     pub substep: Substep,
     /// The index of each body, and the SIMD lane of each constraint.
@@ -73,6 +75,7 @@ impl Batch {
         Self {
             islands: Vec::new(),
             size: 0,
+            capacity: 0,
             substep: Substep::default(),
             layout: Layout::default(),
             bodies: SolverBodies::default(),
@@ -96,7 +99,7 @@ impl Batch {
 
     /// Lays out the islands, and builds their solver bodies and rows. Every result starts accepted.
     pub fn assemble(&mut self, team: Team, input: &SolverInput, substep: Substep) {
-        self.substep = substep;
+        (self.substep, self.capacity) = (substep, self.capacity.max(self.size));
         self.accepted.clear();
         self.accepted.resize(self.islands.len(), true);
         self.layout.build(team, input.graph, &self.islands);

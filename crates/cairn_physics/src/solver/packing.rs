@@ -66,6 +66,20 @@ impl Batches {
             batch.islands.push(slot);
             batch.size += island.size();
         }
+        self.free_spare_memory(kernels);
+    }
+
+    /// If any batch must grow, frees the memory of those that are under half full. Otherwise the
+    /// small islands of a falling pile would leave all theirs behind as they merge.
+    fn free_spare_memory(&mut self, kernels: Kernels) {
+        if self.iter().all(|batch| batch.size <= batch.capacity) {
+            return;
+        }
+        self.all.truncate(self.used);
+        for batch in self.all.iter_mut().filter(|batch| 2 * batch.size < batch.capacity) {
+            let Batch { islands, size, .. } = std::mem::replace(batch, kernels.new_batch());
+            (batch.islands, batch.size) = (islands, size);
+        }
     }
 
     /// Puts one more batch to use, with no islands.

@@ -37,6 +37,15 @@ impl World {
         Ok(BodyId(self.scene.bodies.handle(slot)))
     }
 
+    /// Makes room for this many more bodies with a collider each, and this many more joints, so
+    /// that adding a whole level copies nothing.
+    pub fn reserve(&mut self, bodies: usize, joints: usize) {
+        self.scene.bodies.reserve(bodies);
+        self.scene.colliders.reserve(bodies);
+        self.scene.proxies.reserve(bodies);
+        self.scene.joints.pool.reserve(joints);
+    }
+
     /// Removes a body with its colliders, joints and custom constraints, if it is there, and wakes
     /// what it touched.
     pub fn remove_body(&mut self, id: BodyId) {

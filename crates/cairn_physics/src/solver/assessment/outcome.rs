@@ -45,8 +45,8 @@ struct FinalMotion {
     max_travel: f32,
     /// How far the bodies would go in another step, on average.
     mean_travel: f32,
-    /// The change of the bodies' velocities, over their change in free fall.
-    imbalance: f32,
+    /// The velocity that the bodies have lost, over what they would gain in free fall.
+    braking: f32,
 }
 
 impl Assessment {
@@ -61,8 +61,8 @@ impl Assessment {
     /// Whether the `refined` island ends the step still, and its impulses have done more than carry
     /// its weight.
     pub fn is_braked_by(&self, refined: &Batch) -> bool {
-        let FinalMotion { max_travel, imbalance, .. } = self.final_motion(refined);
-        max_travel < POSITION_TOLERANCE && imbalance > MAX_STATIC_IMBALANCE
+        let FinalMotion { max_travel, braking, .. } = self.final_motion(refined);
+        max_travel < POSITION_TOLERANCE && braking > MAX_STATIC_IMBALANCE
     }
 
     /// Measures the motion of a batch of one island, after its refined step.
@@ -78,7 +78,9 @@ impl Assessment {
             );
             sums.max_travel = max(travel, sums.max_travel);
             sums.mean_travel += travel;
-            sums.imbalance += velocity.linear.distance(body.step_start_velocity.linear);
+            // A body can lose no more velocity than it had. The rest is the solver's error.
+            let start = body.step_start_velocity.linear;
+            sums.braking += velocity.linear.distance(start).min(start.length());
             (count, free_fall_change) = (
                 count + 1.0,
                 free_fall_change + body.applied_velocity_change(substep.count).linear.length(),
@@ -86,7 +88,7 @@ impl Assessment {
         }
         FinalMotion {
             mean_travel: sums.mean_travel / count,
-            imbalance: sums.imbalance / free_fall_change,
+            braking: sums.braking / free_fall_change,
             ..sums
         }
     }

@@ -29,6 +29,7 @@ use crate::body::{Body, InverseMass};
 use crate::limits::MAX_SPEED;
 use crate::math::{MinMax, Twist, WorldPoint, WorldPose, rotation_by};
 use crate::parallel::Team;
+use crate::pool::reserve_discarding;
 use crate::simd::{PREFETCH_DISTANCE, prefetch};
 use crate::tuning::POSITION_TOLERANCE;
 
@@ -102,6 +103,7 @@ impl SolverBodies {
             slots,
             BodyStates { displacements, inverse_masses, rotations, entries, inertia_changed },
         ) = (layout.bodies(), &mut self.state);
+        reserve_discarding(entries, slots.len());
         displacements.resize(slots.len(), Twist::ZERO);
         inverse_masses.resize(slots.len(), InverseMass::default());
         rotations.resize(slots.len(), Quat::IDENTITY);

@@ -15,6 +15,13 @@ pub(crate) struct WideInverseMass<S: Simd> {
 }
 
 impl<S: Simd> WideInverseMass<S> {
+    /// The inverse mass of bodies that cannot move.
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        let zero = WideVec::zero(simd);
+        Self { linear: zero, angular: WideSymmetric { diagonal: zero, off_diagonal: zero } }
+    }
+
     /// Gathers the inverse masses of the first and the second body of every lane.
     #[inline(always)]
     pub fn gather(simd: S, lanes: &Lanes, table: &[InverseMass]) -> [Self; 2] {

@@ -267,14 +267,14 @@ impl Forest {
     }
 
     /// Lists the joints that may go into the forest, and counts each island's gears.
-    fn list_candidates(&mut self, input: &SolverInput, layout: &Layout, bundles: &mut dyn Bundles) {
+    fn list_candidates(&mut self, input: &SolverInput, layout: &Layout, bundles: &dyn Bundles) {
         self.candidates.clear();
         self.counts.clear();
         if !(layout.lanes(Kernel::Joint).is_empty() && layout.lanes(Kernel::Custom).is_empty()) {
             self.counts.resize(layout.island_count(), Counts::default());
         }
         for (bundle, lanes) in layout.lanes(Kernel::Joint).iter().enumerate() {
-            let Some(joints) = bundles.direct_lanes_mut(Kernel::Joint, bundle) else { continue };
+            let Some(joints) = bundles.direct_lanes(Kernel::Joint, bundle) else { continue };
             for lane in 0..lanes.count {
                 let joint: &Joint = &input.joints[lanes.slot(lane)];
                 // A joint locks its frame if it has three equality rows or more, as a hinge has.
@@ -297,7 +297,7 @@ impl Forest {
             }
         }
         for (bundle, lanes) in layout.lanes(Kernel::Custom).iter().enumerate() {
-            let Some(custom) = bundles.direct_lanes_mut(Kernel::Custom, bundle) else { continue };
+            let Some(custom) = bundles.direct_lanes(Kernel::Custom, bundle) else { continue };
             for lane in (0..lanes.count).filter(|&lane| custom.suits_tree(lane)) {
                 let constraint = &input.custom[lanes.slot(lane)];
                 // A tie holds its bodies together as a joint does. Any other row may act as a gear.

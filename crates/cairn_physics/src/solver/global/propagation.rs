@@ -221,9 +221,9 @@ impl Propagation {
     fn add_block_impulses(&mut self, block: usize) {
         let Block { rows, bodies: ranks, .. } = &self.problem.blocks[block];
         for row in rows.clone().filter(|&row| self.solution.impulses[row] != 0.0) {
-            let bodies = std::iter::once(ranks.0).chain(ranks.1);
-            for (rank, jacobian) in bodies.zip(&self.problem.rows[row].jacobian) {
-                dense::add_scaled(&mut self.loads[rank], jacobian, self.solution.impulses[row]);
+            for (side, rank) in std::iter::once(ranks.0).chain(ranks.1).enumerate() {
+                let jacobian = self.problem.rows[row].jacobian(side);
+                dense::add_scaled(&mut self.loads[rank], &jacobian, self.solution.impulses[row]);
             }
         }
     }
@@ -244,7 +244,7 @@ impl Propagation {
             holds &= self.supports[start..end].iter().all(|support| {
                 let block = &self.problem.blocks[support.block];
                 let speed = |row: &Row| {
-                    dense::dot(&row.jacobian[usize::from(block.bodies.1.is_some())], &change)
+                    dense::dot(&row.jacobian(usize::from(block.bodies.1.is_some())), &change)
                 };
                 self.problem.rows[block.rows.clone()]
                     .iter()
@@ -270,7 +270,7 @@ impl Propagation {
             single_body.add(
                 block,
                 rows.map(|row| {
-                    (row.jacobian[side], row.bias + dense::dot(&row.jacobian[0], lower))
+                    (row.jacobian(side), row.bias + dense::dot(&row.jacobian(0), lower))
                 }),
             );
         }

@@ -41,7 +41,7 @@ impl Newton {
         let mut rows = [[ZERO; 2]; MAX_ROWS];
         for (block, stiffness) in self.problem.blocks.iter().zip(&self.stiffnesses) {
             for (scaled, row) in rows.iter_mut().zip(&self.problem.rows[block.rows.clone()]) {
-                *scaled = row.jacobian;
+                *scaled = [row.jacobian(0), row.jacobian(1)];
             }
             stiffness.scale_jacobian(&mut rows);
             let (rows, (first, second)) = (&rows[..stiffness.dimension], block.bodies);
@@ -58,7 +58,7 @@ impl Newton {
                 (&self.problem.blocks[block], &self.stiffnesses[block]);
             for (side, body) in std::iter::once(bodies.0).chain(bodies.1).enumerate() {
                 for (i, row) in self.problem.rows[range.clone()].iter().enumerate() {
-                    rows[i] = [jacobians[i], row.jacobian[side]];
+                    rows[i] = [jacobians[i], row.jacobian(side)];
                 }
                 stiffness.scale_jacobian(&mut rows);
                 let rows = &rows[..stiffness.dimension];
@@ -86,8 +86,8 @@ impl Newton {
             let rows = problem.rows[block.rows.clone()].iter();
             for (row, i) in rows.zip(block.rows.clone()) {
                 let impulse = self.iterate.impulses[i] + self.impulse_offsets[i];
-                dense::add_scaled(&mut sums[0], &row.jacobian[0], impulse);
-                dense::add_scaled(&mut sums[1], &row.jacobian[1], impulse);
+                dense::add_scaled(&mut sums[0], &row.jacobian(0), impulse);
+                dense::add_scaled(&mut sums[1], &row.jacobian(1), impulse);
             }
             dense::add_scaled(&mut rhs[block.bodies.0], &sums[0], 1.0);
             if let Some(second) = block.bodies.1 {

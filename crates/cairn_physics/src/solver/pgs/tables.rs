@@ -12,12 +12,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use glam::Vec3A;
 
 use super::pass::{Pass, PgsBundle};
-use crate::collision::Manifold;
+use crate::collision::{MAX_POINTS, Manifold};
 use crate::custom::CustomConstraint;
 use crate::joint::Joint;
 use crate::kernel::Kernel;
 use crate::math::Twist;
 use crate::parallel::Team;
+use crate::pool::reserve_discarding;
 use crate::simd::*;
 use crate::solver::constraints::custom::CustomBundle;
 use crate::solver::constraints::direct::{Attachment, DirectLanes};
@@ -26,6 +27,9 @@ use crate::solver::layout::{
     BUNDLES_PER_BLOCK, Block, Lanes, Stage, Visitor, Writer, for_each_block,
 };
 use crate::solver::model::{ImpulseReader, JointRow, Substep, System};
+
+/// The rows of a face contact, which few constraints exceed: its normals, and three of friction.
+const FACE_ROWS: usize = MAX_POINTS + 3;
 
 /// The maximum of values that several threads report. It starts at zero.
 #[derive(Debug, Default)]
@@ -76,6 +80,9 @@ pub(crate) trait Bundles: Send + Sync {
     fn remember_loads(&mut self, cx: &Context);
 
     /// A kernel's bundle with this index, if the direct solver can take any of its lanes.
+    fn direct_lanes(&self, kernel: Kernel, bundle: usize) -> Option<&dyn DirectLanes>;
+
+    /// As [`direct_lanes`](Self::direct_lanes), for writing.
     fn direct_lanes_mut(&mut self, kernel: Kernel, bundle: usize) -> Option<&mut dyn DirectLanes>;
 
     /// [`DirectLanes::export_lane`], for a joint or a custom constraint.
@@ -203,6 +210,14 @@ where
         }
     }
 
+    fn direct_lanes(&self, kernel: Kernel, bundle: usize) -> Option<&dyn DirectLanes> {
+        match kernel {
+            Kernel::Joint => self.joints.bundles[bundle].as_ref()?.direct_lanes(),
+            Kernel::Custom => self.custom.bundles[bundle].as_ref()?.direct_lanes(),
+            Kernel::Point | Kernel::Face | Kernel::Extended => None,
+        }
+    }
+
     fn direct_lanes_mut(&mut self, kernel: Kernel, bundle: usize) -> Option<&mut dyn DirectLanes> {
         with_table!(self, kernel, table => table.bundles[bundle].as_mut()?.direct_lanes_mut())
     }
@@ -241,6 +256,8 @@ where
 
     fn export_rows(&mut self, cx: &Context, system: &mut System) {
         system.clear();
+        let bundles: usize = Kernel::ALL.map(|kernel| cx.layout.lanes(kernel).len()).iter().sum();
+        reserve_discarding(&mut system.rows, bundles * LANES * FACE_ROWS);
         for kernel in Kernel::ALL {
             with_table!(self, kernel, table => {
                 table.for_each_lane(cx, |bundle, lanes, lane| {
@@ -274,6 +291,7 @@ struct Table<S, B> {
 impl<S: Simd, B: PgsBundle<S>> Table<S, B> {
     fn assemble(&mut self, team: Team, cx: &Context, velocities: &[Twist]) -> bool {
         let (simd, lanes) = (self.simd, cx.layout.lanes(self.kernel));
+        reserve_discarding(&mut self.bundles, lanes.len());
         self.bundles.resize_with(self.bundles.len().max(lanes.len()), || None);
         let (bundles, has_restitution) = (&mut self.bundles[..lanes.len()], AtomicBool::new(false));
         let stages = (cx.layout.stages(), self.kernel);

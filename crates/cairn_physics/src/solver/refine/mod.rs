@@ -68,8 +68,6 @@ pub(super) struct Job {
     /// The rows of the last substep with their impulses, if the user has asked for the step's
     /// problem and the batch no longer has them.
     pub problem: Option<System>,
-    /// The count of bodies and constraints in the largest island that the job has held.
-    capacity: usize,
 }
 
 /// What every job reads.
@@ -134,28 +132,19 @@ impl Refiner {
         for &request in requests.iter().skip(self.jobs.len()) {
             let batch = new_batch(input);
             let (report, outcome) = (blank_report(input, &request), Outcome::default());
-            self.jobs.push(Job {
-                request,
-                batch,
-                report,
-                outcome,
-                cut_work: 0,
-                problem: None,
-                capacity: 0,
-            });
+            self.jobs.push(Job { request, batch, report, outcome, cut_work: 0, problem: None });
         }
         // The largest island gets the job that has grown the most, or each job in turn would grow
         // as much.
         let size = |request: &Request| input.graph.islands[request.island].size();
         if let Some(largest) = (0..requests.len()).max_by_key(|&i| size(&requests[i])) {
-            let largest_job = (0..self.jobs.len()).max_by_key(|&i| self.jobs[i].capacity);
+            let largest_job = (0..self.jobs.len()).max_by_key(|&i| self.jobs[i].batch.capacity);
             self.jobs.swap(largest, largest_job.unwrap_or(largest));
         }
         for (job, request) in self.jobs.iter_mut().zip(requests) {
             job.batch.islands.clear();
             job.batch.islands.push(request.island);
-            (job.request, job.batch.size, job.capacity) =
-                (*request, size(request), job.capacity.max(size(request)));
+            (job.request, job.batch.size) = (*request, size(request));
             (job.report, job.outcome) = (blank_report(input, request), Outcome::default());
             (job.cut_work, job.problem) = (0, None);
         }

@@ -53,14 +53,13 @@ impl<S: Simd, const N: usize> ContactBundle<S, N> {
     /// A bundle in which every number is zero.
     pub(super) fn zeroed(simd: S) -> Self {
         let (zero, origin) = (Wide::splat(simd, 0.0), WideVec::zero(simd));
-        let angular = WideSymmetric { diagonal: origin, off_diagonal: origin };
         Self {
             has_restitution: false,
             has_remembered_load: false,
             has_capped_shift: false,
             frame: [origin; 3],
             arms: [origin; 2],
-            inverse_mass: [WideInverseMass { linear: origin, angular }; 2],
+            inverse_mass: [WideInverseMass::zero(simd); 2],
             points: [Point { lever: [zero; 2], effective_mass: zero, gap: zero, impulse: zero }; N],
             friction_impulse: origin,
             friction_coefficient: zero,

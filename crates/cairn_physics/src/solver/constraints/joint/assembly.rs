@@ -31,13 +31,12 @@ impl<S: Simd> JointBundle<S> {
     /// A bundle without joints.
     pub fn empty(simd: S) -> Self {
         let (zero, origin) = (Wide::splat(simd, 0.0), WideVec::zero(simd));
-        let angular = WideSymmetric { diagonal: origin, off_diagonal: origin };
         Self {
             rows: Vec::new(),
             bounds: Vec::new(),
             coordinate_groups: Vec::new(),
             is_linearised: false,
-            inverse_mass: [WideInverseMass { linear: origin, angular }; 2],
+            inverse_mass: [WideInverseMass::zero(simd); 2],
             pivot: Pivot::new(origin, origin, zero.simd_gt(0.0)),
             direct_lanes: 0,
             carrier: None,

@@ -93,6 +93,8 @@ impl Problem {
         self.blocks.clear();
         self.rows.clear();
         self.third_terms.clear();
+        self.blocks.reserve(system.blocks.len());
+        self.rows.reserve(system.rows.len());
         for block in &system.blocks {
             let index_of = |body_index: usize| {
                 owned
@@ -117,8 +119,9 @@ impl Problem {
                 let free_speed =
                     dense::dot(&jacobian[0], &free[0]) + dense::dot(&jacobian[1], &free[1]);
                 Row {
-                    jacobian: [0, 1]
-                        .map(|k| std::array::from_fn(|i| jacobian[sides[k]][i] * axis_masks[k][i])),
+                    jacobian: [0, 1].map(|k| {
+                        dense::mul_entries(&jacobian[sides[k]], &axis_masks[k]).map(|it| it as f32)
+                    }),
                     bias: free_speed
                         + f64::from(
                             row.bias[Goal::Relax as usize]

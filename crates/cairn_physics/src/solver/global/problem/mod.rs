@@ -101,12 +101,21 @@ pub(super) struct Block {
 
 /// One scalar constraint, with the speed `u = Jx + bias + compliance·γ`.
 pub(super) struct Row {
-    /// The part of J for each of [`Block::bodies`].
-    pub jacobian: [Vector; 2],
+    /// The part of J for each of [`Block::bodies`]. It comes from `f32`, so it loses nothing here.
+    jacobian: [[f32; 6]; 2],
     /// The row's speed when x and γ are zero, which includes that of the free velocities.
     pub bias: f64,
     /// The speed for each unit of impulse. It is zero for a rigid row.
     pub compliance: f64,
+}
+
+impl Row {
+    /// The part of J for the first or the second of [`Block::bodies`].
+    #[inline(always)]
+    pub fn jacobian(&self, side: usize) -> Vector {
+        let [a, b, c, d, e, f] = self.jacobian[side];
+        [a.into(), b.into(), c.into(), d.into(), e.into(), f.into()]
+    }
 }
 
 /// The part of a block's rows that acts on a third body, such as a gear's carrier.
@@ -195,8 +204,10 @@ impl Problem {
         speeds.clear();
         for block in &self.blocks {
             let (first, second) = block.select(x);
-            for Row { jacobian: [a, b], .. } in &self.rows[block.rows.clone()] {
-                speeds.push(dense::dot(a, first) + dense::dot(b, second));
+            for row in &self.rows[block.rows.clone()] {
+                speeds.push(
+                    dense::dot(&row.jacobian(0), first) + dense::dot(&row.jacobian(1), second),
+                );
             }
         }
         for ThirdTerm { block, body, jacobians } in &self.third_terms {

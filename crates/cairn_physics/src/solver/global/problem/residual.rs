@@ -97,8 +97,9 @@ impl Problem {
         self.blocks.iter().filter(is_known).any(|block| {
             let (first, second) = block.select(x);
             self.rows[block.normal_rows()].iter().filter(|row| row.compliance == 0.0).any(|row| {
-                let [a, b] = &row.jacobian;
-                row.bias + dense::dot(a, first) + dense::dot(b, second)
+                row.bias
+                    + dense::dot(&row.jacobian(0), first)
+                    + dense::dot(&row.jacobian(1), second)
                     < -tolerance(block).max(unseen)
             })
         })
