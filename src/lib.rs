@@ -1,10 +1,14 @@
 //! What the examples and the tests share. Like them, it sees only what a game sees.
 
 pub mod audit;
+#[cfg(feature = "grains")]
+pub mod grains;
 mod scene;
 
 use bevy::prelude::*;
-pub use scene::{Spawned, collider, drive_scenes, edit_body, headless_app, spawn_scene};
+pub use scene::{
+    Spawned, collider, drive_scenes, edit_body, headless_app, headless_app_with, spawn_scene,
+};
 
 /// A plugin for the types that a glTF scene holds. Bevy's feature `reflect_auto_register` does this
 /// in most games.

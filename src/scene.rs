@@ -16,6 +16,11 @@ const PLANAR: LockedAxes =
 ///
 /// Bevy's thread pools belong to the process, so only the first app's `threads` counts.
 pub fn headless_app(rate: f64, threads: usize) -> App {
+    headless_app_with(rate, threads, ())
+}
+
+/// A [`headless_app`] with further plugins.
+pub fn headless_app_with<M>(rate: f64, threads: usize, plugins: impl bevy::app::Plugins<M>) -> App {
     let mut options = TaskPoolOptions::default();
     options.compute = TaskPoolThreadAssignmentPolicy {
         min_threads: threads,
@@ -28,7 +33,7 @@ pub fn headless_app(rate: f64, threads: usize) -> App {
         MinimalPlugins.set(TaskPoolPlugin { task_pool_options: options }),
         TransformPlugin,
     ))
-    .add_plugins((PhysicsPlugins::default(), drive_scenes))
+    .add_plugins((PhysicsPlugins::default(), drive_scenes, plugins))
     .insert_resource(PhysicsBudget::deterministic())
     .insert_resource(Time::<Fixed>::from_hz(rate))
     .insert_resource(TimeUpdateStrategy::FixedTimesteps(1));

@@ -3,12 +3,18 @@
 use bevy::prelude::*;
 use cairn_scenes::{CATALOGUE, Entry};
 
+use crate::actors::SpawnActors;
+use crate::grains::GRAIN_SCENES;
 use crate::kit::KIT_SCENES;
 use crate::worlds::WORLD_SCENES;
 
+fn with_actors() -> impl Iterator<Item = &'static (Entry, SpawnActors)> {
+    KIT_SCENES.iter().chain(&WORLD_SCENES).chain(&GRAIN_SCENES)
+}
+
 /// Every scene of the gallery.
 pub fn entries() -> impl Iterator<Item = &'static Entry> {
-    CATALOGUE.iter().chain(KIT_SCENES.iter().chain(&WORLD_SCENES).map(|(entry, _)| entry))
+    CATALOGUE.iter().chain(with_actors().map(|(entry, _)| entry))
 }
 
 /// The gallery's scene with this name, or a message that lists the names.
@@ -21,9 +27,7 @@ pub fn find(name: &str) -> Result<&'static Entry, String> {
 
 /// Adds the actors to a scene that was just spawned, if it has any.
 pub fn add_actors(world: &mut World, entry: &Entry, bodies: &[Entity]) {
-    if let Some((_, spawn_actors)) =
-        KIT_SCENES.iter().chain(&WORLD_SCENES).find(|(known, _)| known.name == entry.name)
-    {
+    if let Some((_, spawn_actors)) = with_actors().find(|(known, _)| known.name == entry.name) {
         spawn_actors(world, bodies);
     }
 }

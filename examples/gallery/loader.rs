@@ -53,6 +53,7 @@ fn load(world: &mut World, mut shown: Local<&str>) {
     for prop in props {
         world.despawn(prop);
     }
+    world.remove_resource::<Grains>();
     replay::stop(world);
 
     let chosen = *world.resource::<SelectedScene>();

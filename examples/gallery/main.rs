@@ -14,6 +14,7 @@ mod camera;
 mod catalogue;
 #[path = "../playground/dress.rs"]
 mod dress;
+mod grains;
 mod kit;
 mod loader;
 mod menu;
@@ -93,6 +94,7 @@ fn main() -> AppExit {
         .add_plugins((
             cairn_examples::drive_scenes,
             dress::plugin,
+            grains::plugin,
             kit::plugin,
             replay::plugin,
             timeline::plugin,

@@ -66,6 +66,7 @@
 //! | Walk, hold, go limp or drive | [`CharacterController`], [`Grab`], [`Ragdoll`], [`Vehicle`] |
 //! | Add a constraint of your own | [`CustomConstraints`], [`PathJoint`] |
 //! | Add planets, wind, water or a blast | [`GravityField`], [`Wind`], [`Water`], [`Explosion`] |
+//! | Pour sand or gravel | `GrainsPlugin`, with the feature `grains` |
 //! | Go far from the origin | [`ExactPosition`], [`MoveOrigin`] |
 //! | Run several worlds, or preview a shot | [`SubWorld`], [`InWorld`] |
 //! | Smooth the motion | [`TransformInterpolation`] |
@@ -130,6 +131,8 @@ mod snapshot;
 #[cfg(feature = "debug-plugin")]
 mod debug;
 mod diagnostics;
+#[cfg(feature = "grains")]
+mod grains;
 mod interpolation;
 mod kit;
 
@@ -170,6 +173,8 @@ pub mod prelude {
         Explosion, FieldQuery, FieldRegion, GravityField, GravityKind, Water, Wave, WaveFunction,
         Wind,
     };
+    #[cfg(feature = "grains")]
+    pub use crate::grains::*;
     pub use crate::identity::{InSnapshots, PhysicsId};
     pub use crate::interpolation::PhysicsInterpolationPlugin;
     pub use crate::joint::*;

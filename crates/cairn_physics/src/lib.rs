@@ -69,7 +69,7 @@ pub use parallel::{Executor, Threads};
 pub use pipeline::Impact;
 pub use scene::contacts::{Contact, ContactManifold, ContactPoint};
 pub use settings::*;
-pub use shape::{FillMode, MassProperties, Shape, VhacdParameters};
+pub use shape::{FillMode, MassProperties, Primitive, Shape, VhacdParameters};
 pub use simd::SimdLevel;
 pub use stats::{Accuracy, IslandError, Refinement, StageTimes, StepStats};
 pub use triangle_materials::{MaterialIndices, TriangleMaterials};

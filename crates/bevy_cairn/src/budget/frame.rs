@@ -46,6 +46,8 @@ pub(crate) struct FrameBudget {
     last_workload: Option<Workload>,
     /// How many more steps must fit before an overload ends. Zero means that there is no overload.
     overload_steps_left: u32,
+    /// Whether the GPU is too many steps behind with the grains. Any budget then drops steps.
+    pub is_gpu_behind: bool,
 }
 
 /// A step that the budget has let run.
@@ -138,7 +140,8 @@ pub(crate) fn should_step(world: &mut World, tick: Duration) -> bool {
 
     let (mut frame, strict) = (world.resource_mut::<FrameBudget>(), budget.is_strict());
     frame.spent.limit = budget.limit(tick);
-    if replayed.map_or_else(|| !strict || frame.has_room(), |step| step.is_some()) {
+    let fits = || !frame.is_gpu_behind && (!strict || frame.has_room());
+    if replayed.map_or_else(fits, |step| step.is_some()) {
         frame.step = Some(Step { strict, waiting, plan: None });
         frame.spent.steps += 1;
         return true;

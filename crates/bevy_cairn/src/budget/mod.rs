@@ -77,7 +77,7 @@ impl PhysicsBudget {
         }
     }
 
-    fn is_strict(self) -> bool {
+    pub(crate) fn is_strict(self) -> bool {
         matches!(self.0, BudgetMode::Strict(_))
     }
 }

@@ -10,7 +10,7 @@ use crate::SolverStats;
 /// The most refined islands that are listed.
 const LISTED: usize = 5;
 
-fn table(ui: &mut Ui, id: &str, rows: &[(&str, String)]) {
+pub(super) fn table(ui: &mut Ui, id: &str, rows: &[(&str, String)]) {
     Grid::new(id).num_columns(2).striped(true).min_col_width(130.0).show(ui, |ui| {
         for (name, value) in rows {
             ui.label(*name);

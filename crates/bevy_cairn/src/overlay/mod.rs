@@ -9,6 +9,8 @@ mod budget;
 mod controls;
 mod figures;
 mod gizmos;
+#[cfg(feature = "grains")]
+mod grains;
 #[cfg(feature = "papers")]
 mod papers;
 mod plots;
@@ -97,6 +99,7 @@ fn draw(
     mut controls: If<controls::Controls>,
     mut switches: gizmos::GizmoSwitches,
     names: Query<&Name>,
+    #[cfg(feature = "grains")] grains: Option<Res<Grains>>,
 ) {
     let Ok(context) = contexts.ctx_mut() else { return };
     let title = overlay.toggle_key.map_or("Physics".into(), |key| format!("Physics ({key:?})"));
@@ -113,6 +116,10 @@ fn draw(
                 plots::stage_times(ui, &history, &stats);
                 budget::show(ui, &stats, &last_cut);
             });
+            #[cfg(feature = "grains")]
+            if let Some(grains) = &grains {
+                section(ui, "Grains", true, |ui| grains::show(ui, grains));
+            }
             section(ui, "Scene", true, |ui| figures::counts(ui, &stats));
             section(ui, "Convergence", true, |ui| {
                 figures::accuracy(ui, &stats);

@@ -7,8 +7,8 @@ use glam::Vec3;
 
 use super::World;
 use crate::body::Body;
-use crate::error::check_vector;
-use crate::limits::{MAX_LOAD, MAX_SPEED};
+use crate::error::{check_range, check_vector};
+use crate::limits::{MAX_LOAD, MAX_MASS, MAX_SPEED};
 use crate::math::Twist;
 use crate::pool::Slot;
 use crate::{BodyId, Error};
@@ -62,6 +62,26 @@ impl World {
             check_vector("angular velocity after the impulse", velocity.angular, MAX_SPEED)?;
             body.velocity = velocity;
             self.scene.dirty.bodies.insert(slot);
+        }
+        Ok(())
+    }
+
+    /// Wakes a body, and gives it the load of a medium that is simulated elsewhere, such as sand,
+    /// for the next step only. `added_mass` kilograms of the medium move with the body, spread as
+    /// its own mass is. They resist acceleration, and have no weight.
+    pub fn apply_medium_load(
+        &mut self,
+        id: BodyId,
+        force: Vec3,
+        torque: Vec3,
+        added_mass: f32,
+    ) -> Result<(), Error> {
+        check_vector("force", force, MAX_LOAD)?;
+        check_vector("torque", torque, MAX_LOAD)?;
+        check_range("added mass", added_mass, 0.0..=MAX_MASS)?;
+        let load = Twist::new(force.into(), torque.into());
+        if let Some(slot) = self.prepare_for_load(id, load, Waking::Wake)? {
+            self.environments.add_medium(&mut self.scene, slot, load, added_mass);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Read-only views of one body or collider.
 
-use glam::{Vec3, Vec3A};
+use glam::{Mat3, Vec3, Vec3A};
 
 use crate::body::Body;
 use crate::collider::Collider;
@@ -66,7 +66,7 @@ impl<'a> BodyRef<'a> {
         self.body().applied_load.linear.into()
     }
 
-    /// The force of buoyancy, water drag and wind in the last step that found it, in N.
+    /// The force of buoyancy, water drag, wind and grains in the last step that found it, in N.
     pub fn fluid_force(&self) -> Vec3 {
         self.body().environment().map_or(Vec3::ZERO, |it| it.load.linear.into())
     }
@@ -96,6 +96,14 @@ impl<'a> BodyRef<'a> {
             .chain(custom.flat_map(|constraint| constraint.tied_bodies()))
             .filter(move |&other| other != slot)
             .map(move |slot| BodyRef { scene, slot })
+    }
+
+    /// Whether the body has a joint, a custom constraint or a contact point.
+    pub fn is_constrained(&self) -> bool {
+        let (scene, body) = (self.scene, self.body());
+        body.is_jointed
+            || body.has_custom_constraints
+            || scene.pairs_of(self.slot).any(|pair| scene.pairs.has_points(pair))
     }
 
     /// Whether a joint disables collision between this body and `other`.
@@ -155,6 +163,22 @@ impl<'a> BodyRef<'a> {
             true => self.scene.compute_inertia(self.slot).properties(),
             false => self.body().own_inertia().properties(),
         }
+    }
+
+    /// The inverse of the body's mass along each of the world's axes, and of its inertia in those
+    /// axes. They are zero for a locked axis, and for a body that is not dynamic.
+    pub fn inverse_mass(&self) -> (Vec3, Mat3) {
+        let body = self.body();
+        if !body.is_dynamic() {
+            return (Vec3::ZERO, Mat3::ZERO);
+        }
+        let inverse = match self.scene.dirty.masses.contains(self.slot) {
+            true => {
+                self.scene.compute_inertia(self.slot).inverse_mass(body.pose.rotation, &body.desc)
+            }
+            false => body.own_inertia().inverse_mass(body.pose.rotation, &body.desc),
+        };
+        (inverse.linear.into(), inverse.angular().into())
     }
 
     /// Whether the body's island sleeps. A static body never does.

@@ -12,8 +12,9 @@ mod parts;
 mod water;
 mod wind;
 
-use glam::Vec3A;
+use glam::{Mat3A, Vec3A};
 use parts::Parts;
+use rustc_hash::FxHashMap;
 
 use crate::Layers;
 use crate::body::{AddedMass, Body, Environment, SleepTimer, Trend};
@@ -31,6 +32,8 @@ const BLOCK: usize = 64;
 #[derive(Default)]
 pub(crate) struct Environments {
     findings: Vec<Finding>,
+    /// The loads of media that are simulated elsewhere, for the next step.
+    media: FxHashMap<Slot<Body>, FluidLoad>,
 }
 
 impl Clone for Environments {
@@ -63,6 +66,17 @@ impl FluidLoad {
 }
 
 impl Environments {
+    /// Adds a medium's load to a body's next environment, with a mass that is spread as its own.
+    pub fn add_medium(&mut self, scene: &mut Scene, slot: Slot<Body>, load: Twist, mass: f32) {
+        scene.fields.is_used = true;
+        let (body, medium) =
+            (&scene.bodies[slot], self.media.entry(slot).or_insert(FluidLoad::NONE));
+        let (own, rotation) = (body.own_inertia(), Mat3A::from_quat(body.pose.rotation));
+        let angular = rotation * own.tensor * rotation.transpose() * (mass / own.mass);
+        medium.load += load;
+        medium.added_mass += AddedMass { linear: Vec3A::splat(mass), angular };
+    }
+
     /// Renews the environment of every awake dynamic body. `gravity` is the world's.
     pub fn update(&mut self, scene: &mut Scene, team: Team, gravity: Vec3A) {
         // `is_used` stays true once there has been a field, so that old environments are cleared.
@@ -75,11 +89,12 @@ impl Environments {
         team.sized_for(self.findings.len() / BLOCK).for_each(
             self.findings.chunks_mut(BLOCK),
             |block| {
-                block
-                    .iter_mut()
-                    .for_each(|finding| *finding = examine(scene, finding.body, gravity))
+                block.iter_mut().for_each(|finding| {
+                    *finding = examine(scene, finding.body, gravity, self.media.get(&finding.body))
+                })
             },
         );
+        self.media.clear();
         for Finding { body, environment, is_near_waves } in self.findings.drain(..) {
             scene.bodies[body].set_environment(environment);
             if is_near_waves {
@@ -97,15 +112,20 @@ pub(crate) fn reaches_body(scene: &Scene, body: Slot<Body>, layers: Layers) -> b
         || colliders.is_empty() && Layers::default().interacts_with(layers)
 }
 
-/// Sums what the fields near one body do to it. The environment is `None` if they do nothing.
-fn examine(scene: &Scene, slot: Slot<Body>, world_gravity: Vec3A) -> Finding {
+/// Sums what a medium and the fields near one body do to it. The environment is `None` if they do nothing.
+fn examine(
+    scene: &Scene,
+    slot: Slot<Body>,
+    world_gravity: Vec3A,
+    medium: Option<&FluidLoad>,
+) -> Finding {
     let (body, dt) = (&scene.bodies[slot], scene.prediction.dt);
     let proxies = scene.attachments.proxies_of(slot).map(|proxy| &scene.proxies[proxy]);
     let boxes = proxies.filter(|proxy| !proxy.is_unbounded()).map(|proxy| proxy.bounds);
     let fields = scene
         .fields
         .near(&boxes.fold(WorldAabb::around(body.center, Aabb::default()), WorldAabb::union));
-    if fields.is_empty() {
+    if fields.is_empty() && medium.is_none() {
         return Finding { body: slot, ..Finding::default() };
     }
     let local = field::gravity_at(&fields, body.center, |layers| reaches_body(scene, slot, layers));
@@ -114,8 +134,10 @@ fn examine(scene: &Scene, slot: Slot<Body>, world_gravity: Vec3A) -> Finding {
     let mut parts = Parts::of(scene, slot);
     let wet = water::immerse(scene, &mut parts, &fields, gravity * body.desc.gravity_scale);
     let air = wind::blow(&parts, &fields, dt);
-    let (load, mut added_mass) = (wet.fluid.load + air.load, wet.fluid.added_mass);
+    let medium = medium.unwrap_or(&FluidLoad::NONE);
+    let (load, mut added_mass) = (wet.fluid.load + air.load + medium.load, wet.fluid.added_mass);
     added_mass += air.added_mass;
+    added_mass += medium.added_mass;
     // `calm_factors` multiply the body's inertia in bobbing and in tilting, and are one out of
     // water.
     let is_affected = local.is_some() || load != Twist::ZERO || wet.calm_factors != [1.0; 2];
