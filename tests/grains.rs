@@ -140,7 +140,7 @@ fn grains_are_filled_counted_weighed_paused_and_drained() {
 #[ignore = "needs a GPU adapter"]
 fn only_a_strict_budget_cuts_substeps() {
     let substeps_under = |budget| {
-        let mut app = app(Grains::new(0.01..=0.01).with_capacity(64));
+        let mut app = app(Grains::default().with_capacity(64));
         app.insert_resource::<PhysicsBudget>(budget);
         run(&mut app, 4);
         grains(&mut app)

@@ -13,8 +13,9 @@ use crate::bounds::Bounds;
 use crate::budget::Budget;
 use crate::gpu::records::{self, Counters, Params, Proxy};
 use crate::gpu::{Binding, Buffers, Gpu, Kernels, Readbacks, Timer, Work};
+use crate::pace::{Pace, SUBSTEPS_PER_SEARCH};
 use crate::scene::{Frame, Scene, surface};
-use crate::settings::{MIN_GRAVITY, SUBSTEPS_PER_SEARCH, check_within};
+use crate::settings::{MIN_GRAVITY, check_within};
 use crate::source::Lattice;
 use crate::{Emitter, Grain, GrainSettings, GrainStats, Region, Source, Zone, ZoneKind};
 
@@ -35,6 +36,7 @@ pub struct Grains {
     spawns: Vec<Grain>,
     next_id: u32,
     rng: Rng,
+    pace: Pace,
     budget: Budget,
     /// The steps that the GPU has not yet reported.
     reports: Readbacks<Submitted>,
@@ -76,6 +78,7 @@ impl Extent {
 
 /// What the CPU keeps of a step until it is reported.
 struct Submitted {
+    dt: f32,
     spawned: Extent,
     searches: u32,
     wanted_searches: u32,
@@ -101,6 +104,7 @@ impl Grains {
                 spawns: Vec::new(),
                 next_id: 0,
                 rng: Rng::with_seed(0),
+                pace: Pace::default(),
                 budget: Budget::default(),
                 reports: Readbacks::default(),
                 copies: Readbacks::default(),
@@ -325,7 +329,7 @@ impl Grains {
             horizon: (backlog + 2) as f32 * dt,
         };
         let scene = self.scene.upload(gpu, buffers, world, &frame)?;
-        let wanted = settings.searches(dt, gravity.length());
+        let wanted = self.pace.searches(settings, dt);
         let work = Work {
             slots: extent.slots.min(settings.capacity),
             spawns: spawned.slots,
@@ -333,9 +337,14 @@ impl Grains {
             searches: self.budget.plan(wanted),
         };
         let substeps = work.searches * SUBSTEPS_PER_SEARCH;
+        let h = dt / substeps as f32;
+        let [push, learning, softening] = self.pace.rates(settings, h);
         let params = Params {
             gravity,
-            h: dt / substeps as f32,
+            h,
+            push,
+            learning,
+            softening,
             interval: dt / work.searches as f32,
             substeps,
             quantum: settings.quantum(),
@@ -393,7 +402,7 @@ impl Grains {
             gpu,
             encoder,
             &sources,
-            Submitted { spawned, searches: work.searches, wanted_searches: wanted, zones },
+            Submitted { dt, spawned, searches: work.searches, wanted_searches: wanted, zones },
         );
         Ok(())
     }
@@ -409,6 +418,7 @@ impl Grains {
             .map(|it| (UVec3::from(it) ^ 1 << 31).as_ivec3().as_vec3() * self.settings.quantum());
         let bounds = if counters.alive > 0 { Bounds { min: -min, max } } else { Bounds::EMPTY };
         self.known = Extent { slots: counters.count, bounds, max_speed: counters.max_speed };
+        self.pace.learn(counters.loads as f32 / counters.alive.max(1) as f32, step.dt);
         let gpu_time = self.timer.as_ref().map(|timer| timer.read(&parts[3]));
         gpu_time.into_iter().for_each(|time| self.budget.learn(time, step.searches));
         self.stats = GrainStats {

@@ -35,6 +35,7 @@ mod settings;
 mod stats;
 
 mod grain;
+mod pace;
 mod region;
 
 mod gpu;

@@ -11,15 +11,6 @@ pub const MAX_RADIUS_RATIO: f32 = 8.0;
 /// The least and the greatest radius of any grain, in metres.
 const RADIUS_LIMITS: RangeInclusive<f32> = 1e-4..=10.0;
 
-/// Neighbours are searched for once in this many substeps.
-pub(crate) const SUBSTEPS_PER_SEARCH: u32 = 8;
-
-/// A step has at most this many searches, so that a long one cannot stall the GPU.
-const MAX_SEARCHES: u32 = 64;
-
-/// A substep lasts at most this share of √(d/g), for the smallest diameter d and gravity g.
-const SUBSTEP_SHARE: f32 = 0.0116;
-
 /// Times and speeds are scaled by gravity, but never by less than Earth's.
 pub(crate) const MIN_GRAVITY: f32 = 9.81;
 
@@ -108,12 +99,6 @@ impl GrainSettings {
     /// times the smallest diameter.
     pub fn range(&self) -> f32 {
         self.quantum() * (8000 << 18) as f32
-    }
-
-    /// The neighbour searches in a step of `dt` seconds, under gravity of this strength.
-    pub(crate) fn searches(&self, dt: f32, gravity: f32) -> u32 {
-        let substep = SUBSTEP_SHARE * (2.0 * self.min_radius() / gravity.max(MIN_GRAVITY)).sqrt();
-        ((dt / (substep * SUBSTEPS_PER_SEARCH as f32)).ceil() as u32).clamp(1, MAX_SEARCHES)
     }
 }
 

@@ -4,7 +4,7 @@ use wgpu::{BindGroup, ComputePass, ComputePipeline};
 
 use super::buffers::{Parity, RUN, WORKGROUP};
 use super::{Binding, Buffers, Gpu};
-use crate::settings::SUBSTEPS_PER_SEARCH;
+use crate::pace::SUBSTEPS_PER_SEARCH;
 
 const SOURCE: &str = concat!(
     include_str!("../shaders/types.wgsl"),

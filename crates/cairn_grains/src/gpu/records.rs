@@ -33,7 +33,10 @@ pub(crate) struct Params {
     pub proxy_count: u32,
     pub capacity: u32,
     pub lag: f32,
-    pub padding: u32,
+    pub push: f32,
+    pub learning: f32,
+    pub softening: f32,
+    pub padding: [u32; 2],
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -46,6 +49,7 @@ pub(crate) struct Counters {
     pub refused: u32,
     pub loaded_contacts: u32,
     pub crowded: u32,
+    pub loads: u32,
     pub max_overlap: f32,
     pub max_speed: f32,
     pub bounds: [[u32; 3]; 2],

@@ -5,16 +5,12 @@
 // It then slowly takes its force over as a remembered load, which needs no overlap. So at rest the
 // overlap is the same at any depth, as in an augmented Lagrangian method.
 
-// The rate at which an overlap is undone, times the substep.
-const PUSH = 1.0 / 64.0;
-// The rate at which a force is remembered, times the substep.
-const LEARNING = 1.0 / 512.0;
 // A load grows while the overlap is above the second share of the smaller radius, and is cut so as
 // to leave the first. In between it rests, and cannot feed an oscillation.
-const RESTING_OVERLAP = vec2f(0.004, 0.016);
+const RESTING_OVERLAP = vec2f(0.004, 0.028);
 // A load is at most the force of an overlap of this many radii. That bounds the energy in grains
 // that are crushed.
-const MAX_LOAD = 2.0;
+const MAX_LOAD = 4.0;
 
 struct Row {
     // Towards the grain.
@@ -25,7 +21,7 @@ struct Row {
     angular_velocity: vec3f,
     // The change of the normal, tangential and angular velocity for a unit of impulse.
     inverse_mass: vec3f,
-    // An overlap δ bears the force δ/(compliance·h²).
+    // An overlap δ bears the force δ/(compliance·h²), in the longest substep that would do.
     compliance: f32,
     // The smaller radius.
     radius: f32,
@@ -45,13 +41,14 @@ fn iterate(old: Contact, row: Row) -> Contact {
     var normal = old_normal - (speed + max(row.gap + row.max_overlap, 0.0) / h) / response.x;
     var load = 0.0;
     if row.gap < 0.0 {
-        let softness = PUSH * row.compliance * h;
-        let push = min(-row.gap * PUSH / h, params.max_push);
+        let compliance = row.compliance * params.softening;
+        let softness = params.push * compliance * h;
+        let push = min(-row.gap * params.push / h, params.max_push);
         let residual = speed - push + softness * (old_normal - old.load);
         normal = max(normal, old_normal - residual / (response.x + softness));
-        let stiffness = 1.0 / (row.compliance * h * h);
+        let stiffness = 1.0 / (compliance * h * h);
         let resting = RESTING_OVERLAP * row.radius;
-        load = old.load + LEARNING * stiffness * max(-row.gap - resting.y, 0.0);
+        load = old.load + params.learning * stiffness * max(-row.gap - resting.y, 0.0);
         load = min(load, min(normal - stiffness * resting.x, stiffness * MAX_LOAD * row.radius));
     } else {
         normal = old_normal - (speed + row.gap / h) / response.x;

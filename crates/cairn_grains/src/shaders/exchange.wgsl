@@ -34,6 +34,9 @@ fn dismiss(@builtin(global_invocation_id) id: vec3u) {
     }
 }
 
+// No sum of loads can overflow, and one impact counts for little.
+const MAX_COUNTED_LOAD = 1000.0;
+
 // Most grains set no record, and reading first spares them the contended write.
 fn raise_bound(index: u32, coordinate: i32) {
     let value = u32(coordinate) + 0x80000000u;
@@ -52,8 +55,10 @@ fn measure(@builtin(global_invocation_id) id: vec3u) {
     let state = states[i];
     var overlap = 0.0;
     var loaded = 0u;
+    var forces = 0.0;
     for (var k = state.pairs.x; k < state.pairs.x + state.pairs.y; k++) {
         let j = contacts[k].other;
+        forces += length(contacts[k].force);
         if j > i {
             let depth = ball.radius + balls[j].radius - length(metres(ball.position - balls[j].position));
             overlap = max(overlap, 0.5 * depth / min(ball.radius, balls[j].radius));
@@ -65,6 +70,7 @@ fn measure(@builtin(global_invocation_id) id: vec3u) {
         loaded += u32(any(contacts[k].force != vec3f()));
     }
     atomicAdd(&counters.alive, 1u);
+    atomicAdd(&counters.loads, u32(min(0.1 * forces * ball.inverse_mass, MAX_COUNTED_LOAD)));
     atomicAdd(&counters.loaded_contacts, loaded);
 
     // The bits of −0 would beat those of every positive number.

@@ -8,7 +8,7 @@ const SPLITTING = 0.62;
 const LOOK_AHEAD = 2.5;
 // A pair's compliance over the sum of its inverse masses. It must exceed that of the iteration,
 // which is the factor by which the masses are split.
-const SOFTNESS = 6.5;
+const SOFTNESS = 5.5;
 // A ball's mass times its squared radius over its inertia.
 const SPIN_RESPONSE = 2.5;
 // The torque rows share the spin with the friction rows, and take this many times smaller steps.

@@ -31,6 +31,10 @@ struct Params {
     capacity: u32,
     // How long ago grains were where they are drawn.
     lag: f32,
+    // See `pace.rs`.
+    push: f32,
+    learning: f32,
+    softening: f32,
 }
 
 // A grain as the CPU adds and reads it, and as it is drawn.
@@ -109,6 +113,8 @@ struct Counters {
     refused: atomic<u32>,
     loaded_contacts: atomic<u32>,
     crowded: atomic<u32>,
+    // The sum over the grains of their contact forces, in units of 10 m/s² times their mass.
+    loads: atomic<u32>,
     // The bits of floats that are not negative, which have the same order as the floats.
     max_overlap: atomic<u32>,
     max_speed: atomic<u32>,
