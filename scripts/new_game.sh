@@ -26,7 +26,7 @@ try_game() {
     echo "The game from $1 builds, and its scene runs."
 }
 
-crates=(cairn_ccp cairn_physics bevy_cairn_derive bevy_cairn)
+crates=(cairn_ccp cairn_physics cairn_grains bevy_cairn_derive bevy_cairn)
 version="$(cargo pkgid bevy_cairn | sed 's/.*[#@]//')"
 cargo package --no-verify "${crates[@]/#/--package=}"
 patches="[patch.crates-io]"

@@ -31,6 +31,9 @@ mod pages {
     struct Joints;
     #[doc = include_str!("../docs/kit.md")]
     struct Kit;
+    #[cfg(feature = "grains")]
+    #[doc = include_str!("../docs/grains.md")]
+    struct Grains;
     #[doc = include_str!("../docs/papers.md")]
     struct Papers;
 }

@@ -63,10 +63,8 @@ pub fn janssen() -> Outcome<Value> {
             ([0, 1, 2].map(|i| run.bodies[i]), run.app.world_mut());
         // The wall starts to rise below the floor, and must not meet it.
         let apart = CollisionLayers::new(2, 1);
-        let plate = (
-            Collider::cuboid(1.0, 0.1, 1.0),
-            Transform::from_xyz(0.0, 20.0 * DIAMETER - 0.05, 0.0),
-        );
+        let plate_center = Vec3::Y * (20.0 * DIAMETER - 0.05);
+        let plate = (Collider::cuboid(1.0, 0.1, 1.0), Transform::from_translation(plate_center));
         world.entity_mut(floor).insert((
             RigidBody::Dynamic,
             Mass(10.0),
@@ -79,7 +77,9 @@ pub fn janssen() -> Outcome<Value> {
             Transform::from_xyz(0.0, -3.0 * DIAMETER, 0.0),
             apart,
         ));
-        let scale = world.spawn((Joint::fixed(ground, floor), JointForces::default())).id();
+        let scale = world
+            .spawn((Joint::fixed(ground, floor).with_anchor(plate_center), JointForces::default()))
+            .id();
         let mut sum = 0.0;
         for step in 0..270 {
             if step == 90 {

@@ -8,6 +8,7 @@ use cairn_physics::limits::{MAX_TIMESTEP, MIN_TIMESTEP};
 use cairn_physics::{Error, World, WorldPoint};
 use fastrand::Rng;
 use glam::{UVec3, Vec3};
+use rustc_hash::FxHashSet;
 
 use crate::bounds::Bounds;
 use crate::budget::Budget;
@@ -22,8 +23,8 @@ use crate::{Emitter, Grain, GrainSettings, GrainStats, Region, Source, Zone, Zon
 /// A set of grains on a GPU.
 ///
 /// In each step of a world, call [`receive`](Self::receive) and [`push_bodies`](Self::push_bodies)
-/// before [`World::step`], and [`step`](Self::step) after it. After an error of `receive`, `step`
-/// or `wait`, the set is of no more use.
+/// before [`World::step`], and [`step`](Self::step) after it. Call [`flush`](Self::flush) once a frame.
+/// After an error of the device, the set is of no more use.
 pub struct Grains {
     gpu: Gpu,
     settings: GrainSettings,
@@ -87,6 +88,7 @@ struct Submitted {
 
 impl Grains {
     /// An empty set, whose grains must stay within their [range](GrainSettings::range) of `origin`.
+    /// They all fall with the gravity that the world has there.
     pub fn new(gpu: &Gpu, settings: GrainSettings, origin: WorldPoint) -> Result<Self, Error> {
         settings.check()?;
         if !origin.0.is_finite() {
@@ -194,10 +196,10 @@ impl Grains {
     /// Loads the bodies that grains touch, for a step of `dt` seconds that the world is about to
     /// take.
     pub fn push_bodies(&mut self, world: &mut World, dt: f32) {
-        self.scene.push_bodies(world, dt);
+        self.scene.push_bodies(world, dt, self.settings.min_radius());
     }
 
-    /// Has the GPU take the step of `dt` seconds that the world has just taken, and returns at once.
+    /// Queues the step of `dt` seconds that the world has just taken.
     pub fn step(&mut self, world: &World, dt: f32, zones: &[Zone]) -> Result<(), Error> {
         check_within("timestep", dt, &(MIN_TIMESTEP..=MAX_TIMESTEP))?;
         zones.iter().try_for_each(|zone| zone.region.check())?;
@@ -210,25 +212,31 @@ impl Grains {
         self.reports.notes().len()
     }
 
-    /// Takes in whatever the GPU has finished, without waiting for more.
-    pub fn receive(&mut self) -> Result<(), Error> {
-        self.gpu.clone().catch(|| {
-            // Unlike a poll, a submission does not panic on a lost device.
-            self.gpu.queue.submit([]);
-            while let Some((submitted, parts)) = self.reports.pop()? {
-                self.read_report(submitted, &parts);
-            }
-            while let Some(((), parts)) = self.copies.pop()? {
-                self.copy = Some(pod_collect_to_vec(&parts[0]));
-            }
+    /// Hands all that has been queued to the GPU, and returns at once. Nothing else uses the queue.
+    /// If a renderer shares it, call this only while that cannot be configuring a surface.
+    pub fn flush(&mut self) -> Result<(), Error> {
+        self.gpu.catch(|| {
+            self.buffers.outbox.flush(&self.gpu.queue);
             Ok(())
         })
     }
 
-    /// Waits for the GPU to finish, and then [receives](Self::receive). It is for tools and tests.
+    /// Takes in what the GPU had finished when its queue was last used.
+    pub fn receive(&mut self) -> Result<(), Error> {
+        while let Some((submitted, parts)) = self.reports.pop()? {
+            self.read_report(submitted, &parts);
+        }
+        while let Some(((), parts)) = self.copies.pop()? {
+            self.copy = Some(pod_collect_to_vec(&parts[0]));
+        }
+        Ok(())
+    }
+
+    /// [Flushes](Self::flush), waits for the GPU, and [receives](Self::receive). It is for tools and tests.
     pub fn wait(&mut self) -> Result<(), Error> {
         while self.backlog() + self.copies.notes().len() > 0 {
             std::thread::sleep(Duration::from_micros(20));
+            self.flush()?;
             self.receive()?;
         }
         Ok(())
@@ -248,9 +256,11 @@ impl Grains {
     pub fn request_copy(&mut self) -> Result<(), Error> {
         self.gpu.clone().catch(|| {
             let encoder = self.encode_publish(0.0);
-            let source =
-                (self.buffers.get(Binding::Grains), self.published as usize * size_of::<Grain>());
-            self.copies.submit(&self.gpu, encoder, &[source], ());
+            let source = (
+                self.buffers.get(Binding::Grains).clone(),
+                self.published as usize * size_of::<Grain>(),
+            );
+            self.copies.submit((&self.gpu, &mut self.buffers.outbox), encoder, &[source], ());
             Ok(())
         })
     }
@@ -271,12 +281,12 @@ impl Grains {
         self.buffers.get(Binding::Grains)
     }
 
-    /// Has the GPU bring the [`buffer`](Self::buffer) up to date, with each grain moved back by
+    /// Queues an update of the [`buffer`](Self::buffer), with each grain moved back by
     /// `lag` seconds at its velocity.
     pub fn publish(&mut self, lag: f32) -> Result<(), Error> {
         self.gpu.clone().catch(|| {
             let encoder = self.encode_publish(lag);
-            self.gpu.queue.submit([encoder.finish()]);
+            self.buffers.outbox.submit(encoder);
             Ok(())
         })
     }
@@ -298,8 +308,8 @@ impl Grains {
     }
 
     fn encode_publish(&mut self, lag: f32) -> wgpu::CommandEncoder {
-        let (slots, params) = (self.slots(), self.buffers.get(Binding::Params));
-        self.gpu.queue.write_buffer(params, offset_of!(Params, lag) as u64, &lag.to_ne_bytes());
+        let (slots, params) = (self.slots(), self.buffers.get(Binding::Params).clone());
+        self.buffers.outbox.write(&params, offset_of!(Params, lag), &lag.to_ne_bytes());
         let stale = std::mem::replace(&mut self.published, slots);
         let mut encoder = self.gpu.device.create_command_encoder(&Default::default());
         self.kernels.bind(&self.gpu, &mut self.buffers);
@@ -311,13 +321,22 @@ impl Grains {
         encoder
     }
 
+    /// The new grains, less those whose centres share a small cube with an earlier one's. The GPU
+    /// would refuse those too, but at a cost that grows as the square of their number.
+    fn take_spawns(&mut self) -> Vec<Grain> {
+        let (mut spawns, mut taken) = (std::mem::take(&mut self.spawns), FxHashSet::default());
+        let (count, side) = (spawns.len(), self.settings.min_radius());
+        spawns.retain(|grain| taken.insert((grain.position / side).floor().as_ivec3()));
+        self.stats.refused += (count - spawns.len()) as u64;
+        spawns
+    }
+
     fn submit_step(&mut self, world: &World, dt: f32, zones: &[Zone]) -> Result<(), Error> {
-        let (spawns, shift, backlog) =
-            (std::mem::take(&mut self.spawns), self.shift(world), self.backlog());
+        let (spawns, shift, backlog) = (self.take_spawns(), self.shift(world), self.backlog());
         let spawned = Extent::of(&spawns);
         let extent = self.extent().with(spawned);
         let Self { gpu, settings, buffers, .. } = self;
-        let gravity = world.gravity_at(extent.bounds.center() - shift);
+        let gravity = world.gravity_at(-shift);
         let frame = Frame {
             settings,
             origin: self.origin,
@@ -392,14 +411,14 @@ impl Grains {
         };
         self.kernels.encode_step(&mut encoder.begin_compute_pass(&descriptor), buffers, &work);
         let mut sources = vec![
-            (buffers.get(Binding::Counters), size_of::<Counters>()),
-            (buffers.get(Binding::Zones), zones.len() * size_of::<records::Zone>()),
-            (buffers.get(Binding::Proxies), work.proxies as usize * size_of::<Proxy>()),
+            (buffers.get(Binding::Counters).clone(), size_of::<Counters>()),
+            (buffers.get(Binding::Zones).clone(), zones.len() * size_of::<records::Zone>()),
+            (buffers.get(Binding::Proxies).clone(), work.proxies as usize * size_of::<Proxy>()),
         ];
         sources.extend(self.timer.as_ref().map(|timer| timer.resolve(&mut encoder)));
         let zones = zones.iter().map(|zone| zone.user_data).collect();
         self.reports.submit(
-            gpu,
+            (gpu, &mut buffers.outbox),
             encoder,
             &sources,
             Submitted { dt, spawned, searches: work.searches, wanted_searches: wanted, zones },

@@ -20,6 +20,7 @@
 //!     grains.push_bodies(&mut world, dt);
 //!     world.step(dt)?;
 //!     grains.step(&world, dt, &[])?;
+//!     grains.flush()?;
 //! }
 //! grains.wait()?;
 //! println!("{} grains", grains.stats().count);

@@ -13,6 +13,7 @@ use bevy::render::{MainWorld, RenderApp};
 use bevy::shader::ShaderRef;
 
 use super::set::Grains;
+use super::step::RendererFlushed;
 use crate::origin::IgnoreOrigin;
 use crate::time::{Physics, PhysicsTime};
 
@@ -106,14 +107,15 @@ fn batch_mesh(capacity: u32) -> Mesh {
     batch.with_inserted_attribute(Mesh::ATTRIBUTE_COLOR, indices.collect::<Vec<_>>())
 }
 
-/// Brings the buffer up to date. With pipelined rendering, only at extraction is that sure to come
-/// after the last frame's drawing, and before this one's.
+/// Hands the frame's steps to the GPU, and brings the buffer up to date. With pipelined rendering,
+/// only at extraction is the renderer sure not to be drawing, or configuring a surface.
 fn publish(mut world: ResMut<MainWorld>) {
+    world.insert_resource(RendererFlushed(true));
     let fixed = world.get_resource::<Time<Fixed>>().map_or(1.0, Time::overstep_fraction);
     let physics = world.get_resource::<Time<Physics>>().filter(|time| !time.is_paused());
     let lag = physics.map_or(0.0, |time| time.delta_secs() * (1.0 - fixed));
     if let Some(mut grains) = world.get_resource_mut::<Grains>() {
         let lag = if grains.is_interpolated { lag } else { 0.0 };
-        grains.bypass_change_detection().attempt(|set| set.publish(lag));
+        grains.bypass_change_detection().attempt(|set| set.publish(lag).and_then(|()| set.flush()));
     }
 }

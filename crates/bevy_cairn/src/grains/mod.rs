@@ -5,8 +5,9 @@
 mod components;
 mod set;
 
-mod draw;
 mod step;
+
+mod draw;
 
 use bevy::prelude::*;
 pub use cairn_grains::{Grain, GrainStats};
@@ -49,6 +50,7 @@ impl Plugin for GrainsPlugin {
                     (step::emit, step::advance).chain().after(Step::Sleeping).before(Step::Finalize),
                 ),
             );
+        app.init_resource::<step::RendererFlushed>().add_systems(Last, step::flush);
         if app.is_plugin_added::<bevy::pbr::PbrPlugin>() {
             app.add_plugins(draw::plugin);
         }

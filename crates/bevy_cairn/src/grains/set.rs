@@ -38,7 +38,7 @@ pub struct Grains {
     pub(super) is_interpolated: bool,
     pub(super) status: Status,
     /// What the game has asked for since the last step.
-    pub(super) additions: Vec<Grain>,
+    pub(super) additions: Vec<Vec<Grain>>,
     pub(super) wants_copy: bool,
     /// The position of the set's own origin.
     pub(super) origin: Vec3,
@@ -109,7 +109,8 @@ impl Grains {
     }
 
     /// Sets the middle of the space that grains can be in, by default the origin. The space reaches
-    /// at least 10,000 of the smallest diameters each way, and a grain that leaves it is lost.
+    /// at least 10,000 of the smallest diameters each way, and a grain that leaves it is lost. All
+    /// grains fall with the gravity that there is at this point.
     pub fn around(self, center: Vec3) -> Self {
         Self { center, ..self }
     }
@@ -120,9 +121,10 @@ impl Grains {
         Self { is_interpolated: true, ..self }
     }
 
-    /// Adds grains in the next step. One whose place is taken is [refused](GrainStats::refused).
+    /// Adds grains in the next step. One whose place is taken is [refused](GrainStats::refused). If
+    /// one is not valid, there is an error, and none is added.
     pub fn add(&mut self, grains: impl IntoIterator<Item = Grain>) {
-        self.additions.extend(grains);
+        self.additions.push(grains.into_iter().collect());
     }
 
     /// The figures of the last step that the GPU has finished, unless the grains are not running.

@@ -15,6 +15,13 @@ use crate::worlds::Worlds;
 /// Physics drops its steps while the GPU is this many behind.
 const MAX_BACKLOG: usize = 6;
 
+/// Steps that the game takes by hand cannot be dropped, and wait when the GPU is this many behind.
+const MAX_BACKLOG_BY_HAND: usize = 64;
+
+/// Whether the renderer has flushed the grains' work since the last frame.
+#[derive(Resource, Default)]
+pub(super) struct RendererFlushed(pub bool);
+
 /// Makes the set of a new [`Grains`], on the renderer's device if there is one.
 pub(super) fn start(
     mut grains: If<ResMut<Grains>>,
@@ -132,11 +139,22 @@ pub(super) fn advance(
     let (additions, wants_copy) =
         (std::mem::take(&mut grains.additions), std::mem::take(&mut grains.wants_copy));
     grains.attempt(|set| {
-        if !additions.is_empty() {
-            faults.p1().check_setting("Grains::add", set.add(additions, &world.engine));
+        for batch in additions {
+            set.add(batch, &world.engine)
+                .unwrap_or_else(|cause| faults.p1().refuse("Grains::add", cause));
+        }
+        if set.backlog() >= MAX_BACKLOG_BY_HAND {
+            set.wait()?;
         }
         set.set_time_limit(budget.limit(time.delta()).filter(|_| budget.is_strict()));
         set.step(&world.engine, time.delta_secs(), &zones)?;
         if wants_copy { set.request_copy() } else { Ok(()) }
     });
+}
+
+/// Hands the frame's work to the GPU, if there is no renderer to do that, or it has stopped.
+pub(super) fn flush(grains: Option<ResMut<Grains>>, mut renderer: ResMut<RendererFlushed>) {
+    if let (false, Some(mut grains)) = (std::mem::take(&mut renderer.0), grains) {
+        grains.attempt(cairn_grains::Grains::flush);
+    }
 }

@@ -4,8 +4,8 @@ use bytemuck::Pod;
 use cairn_physics::Error;
 use wgpu::{Buffer, BufferUsages};
 
-use super::Gpu;
 use super::records::*;
+use super::{Gpu, Outbox};
 use crate::Grain;
 
 /// The threads in a workgroup of every kernel.
@@ -59,6 +59,7 @@ pub(super) struct Parity {
 pub(crate) struct Buffers {
     /// By [`Binding`], at the default [`Parity`].
     all: Vec<Buffer>,
+    pub outbox: Outbox,
     pub(super) parity: Parity,
     pub(super) cell_count: u32,
     /// Whether a buffer has been replaced since the kernels were bound.
@@ -107,7 +108,13 @@ impl Buffers {
             (B::Grains, slots * size_of::<Grain>() as u64),
         ];
         let all = sizes.map(|(binding, size)| create(gpu, binding, size)).into();
-        Ok(Self { all, parity: Parity::default(), cell_count, are_unbound: true })
+        Ok(Self {
+            all,
+            outbox: Outbox::default(),
+            parity: Parity::default(),
+            cell_count,
+            are_unbound: true,
+        })
     }
 
     pub fn get(&self, binding: Binding) -> &Buffer {
@@ -136,13 +143,13 @@ impl Buffers {
             let new = create(gpu, binding, (2 * size).min(max_bytes(gpu)));
             let mut encoder = gpu.device.create_command_encoder(&Default::default());
             encoder.copy_buffer_to_buffer(old, 0, &new, 0, old.size());
-            gpu.queue.submit([encoder.finish()]);
+            self.outbox.submit(encoder);
             (self.all[binding as usize], self.are_unbound) = (new, true);
         }
         Ok(())
     }
 
-    /// Writes records from the index `first` on.
+    /// Writes records from the index `first` on, to a buffer that does not take turns.
     pub fn write<T: Pod>(
         &mut self,
         gpu: &Gpu,
@@ -151,8 +158,8 @@ impl Buffers {
         records: &[T],
     ) -> Result<(), Error> {
         self.reserve::<T>(gpu, binding, first + records.len())?;
-        let offset = (first * size_of::<T>()) as u64;
-        gpu.queue.write_buffer(self.get(binding), offset, bytemuck::cast_slice(records));
+        let buffer = &self.all[binding as usize];
+        self.outbox.write(buffer, first * size_of::<T>(), bytemuck::cast_slice(records));
         Ok(())
     }
 }

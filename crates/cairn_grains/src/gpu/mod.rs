@@ -2,6 +2,7 @@
 
 mod buffers;
 mod kernels;
+mod outbox;
 mod readback;
 pub(crate) mod records;
 mod timer;
@@ -10,6 +11,7 @@ pub(crate) use buffers::{Binding, Buffers};
 use cairn_physics::Error;
 use futures_lite::future::{block_on, poll_once};
 pub(crate) use kernels::{Kernels, Work};
+use outbox::Outbox;
 pub(crate) use readback::Readbacks;
 pub(crate) use timer::Timer;
 use wgpu::{Device, ErrorFilter, Features, Queue};

@@ -6,7 +6,10 @@ use std::sync::{Arc, OnceLock};
 use cairn_physics::Error;
 use wgpu::{Buffer, BufferAsyncError, BufferUsages, CommandEncoder, MapMode};
 
-use super::{Gpu, failure};
+use super::{Gpu, Outbox, failure};
+
+/// The bytes of each source of a copy.
+pub(crate) type Parts = Vec<Vec<u8>>;
 
 /// The copies that are on their way to the CPU, oldest first, each with a note of the caller's.
 pub(crate) struct Readbacks<Note> {
@@ -17,8 +20,7 @@ pub(crate) struct Readbacks<Note> {
 struct Readback<Note> {
     note: Note,
     staging: Buffer,
-    sizes: Vec<u64>,
-    outcome: Arc<OnceLock<Result<(), BufferAsyncError>>>,
+    outcome: Arc<OnceLock<Result<Parts, BufferAsyncError>>>,
 }
 
 impl<Note> Default for Readbacks<Note> {
@@ -28,16 +30,16 @@ impl<Note> Default for Readbacks<Note> {
 }
 
 impl<Note> Readbacks<Note> {
-    /// Submits the encoder's commands, and then a copy of the first bytes of each source.
+    /// Queues the encoder's commands, and then a copy of the first bytes of each source.
     pub fn submit(
         &mut self,
-        gpu: &Gpu,
+        (gpu, outbox): (&Gpu, &mut Outbox),
         mut encoder: CommandEncoder,
-        sources: &[(&Buffer, usize)],
+        sources: &[(Buffer, usize)],
         note: Note,
     ) {
-        let sizes: Vec<_> = sources.iter().map(|&(_, size)| size as u64).collect();
-        let size = sizes.iter().sum::<u64>().max(wgpu::MAP_ALIGNMENT);
+        let sizes: Vec<_> = sources.iter().map(|&(_, size)| size).collect();
+        let size = (sizes.iter().sum::<usize>() as u64).max(wgpu::MAP_ALIGNMENT);
         let staging = self.spare.pop().filter(|it| it.size() >= size).unwrap_or_else(|| {
             gpu.device.create_buffer(&wgpu::BufferDescriptor {
                 label: Some("grains: readback"),
@@ -47,40 +49,45 @@ impl<Note> Readbacks<Note> {
             })
         });
         let mut offset = 0;
-        for (&(source, _), &size) in sources.iter().zip(&sizes) {
-            encoder.copy_buffer_to_buffer(source, 0, &staging, offset, size);
-            offset += size;
+        for (source, size) in sources {
+            encoder.copy_buffer_to_buffer(source, 0, &staging, offset, *size as u64);
+            offset += *size as u64;
         }
-        gpu.queue.submit([encoder.finish()]);
+        outbox.submit(encoder);
         let outcome = Arc::new(OnceLock::new());
-        let sender = outcome.clone();
-        staging.map_async(MapMode::Read, .., move |result| _ = sender.set(result));
-        self.pending.push_back(Readback { note, staging, sizes, outcome });
+        let (sender, buffer) = (outcome.clone(), staging.clone());
+        outbox.push(move |_| {
+            // A mapped buffer is read at once, since reading panics after the device is lost.
+            buffer.clone().map_async(MapMode::Read, .., move |result| {
+                _ = sender.set(result.map(|()| read(&buffer, &sizes)));
+            })
+        });
+        self.pending.push_back(Readback { note, staging, outcome });
     }
 
-    /// The oldest copy, with the bytes of each source, if it has arrived.
-    pub fn pop(&mut self) -> Result<Option<(Note, Vec<Vec<u8>>)>, Error> {
-        let Some(Readback { note, staging, sizes, outcome }) =
-            self.pending.pop_front_if(|it| it.outcome.get().is_some())
-        else {
+    /// The oldest copy, if it has arrived.
+    pub fn pop(&mut self) -> Result<Option<(Note, Parts)>, Error> {
+        let Some(outcome) = self.pending.front().and_then(|it| it.outcome.get().cloned()) else {
             return Ok(None);
         };
-        if let Some(Err(cause)) = outcome.get() {
-            return Err(failure(cause));
-        }
-        let view = staging.get_mapped_range(..);
-        let mut rest = &view[..];
-        let parts = sizes
-            .iter()
-            .filter_map(|&size| Some(rest.split_off(..size as usize)?.to_vec()))
-            .collect();
-        drop(view);
-        staging.unmap();
-        self.spare.push(staging);
-        Ok(Some((note, parts)))
+        let parts = outcome.map_err(failure)?;
+        Ok(self.pending.pop_front().map(|Readback { note, staging, .. }| {
+            self.spare.push(staging);
+            (note, parts)
+        }))
     }
 
     pub fn notes(&self) -> impl ExactSizeIterator<Item = &Note> {
         self.pending.iter().map(|it| &it.note)
     }
+}
+
+/// Reads a mapped buffer as parts of these sizes, and unmaps it.
+fn read(buffer: &Buffer, sizes: &[usize]) -> Parts {
+    let view = buffer.get_mapped_range(..);
+    let mut rest = &view[..];
+    let parts = sizes.iter().filter_map(|&size| Some(rest.split_off(..size)?.to_vec())).collect();
+    drop(view);
+    buffer.unmap();
+    parts
 }

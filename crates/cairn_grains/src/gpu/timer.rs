@@ -43,9 +43,9 @@ impl Timer {
     }
 
     /// Resolves the timestamps after the pass. Returns their buffer and its size.
-    pub fn resolve(&self, encoder: &mut CommandEncoder) -> (&Buffer, usize) {
+    pub fn resolve(&self, encoder: &mut CommandEncoder) -> (Buffer, usize) {
         encoder.resolve_query_set(&self.queries, 0..2, &self.resolved, 0);
-        (&self.resolved, size_of::<[u64; 2]>())
+        (self.resolved.clone(), size_of::<[u64; 2]>())
     }
 
     /// The time of the pass, from a copy of the resolved timestamps.

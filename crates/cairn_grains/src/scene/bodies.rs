@@ -159,19 +159,20 @@ impl Bodies {
         }
     }
 
-    /// Loads the bodies that grains touch, for their next step.
-    pub fn push(&mut self, world: &mut World, dt: f32) {
-        for (&id, link) in &mut self.links {
-            let Some(body) = world.body(id) else { continue };
-            let Some(push) = link.coupling.plan(dt) else { continue };
+    /// Loads the bodies that grains touch, for their next step. One that has been moved by more than
+    /// a grain's `radius` starts afresh, as does one whose load is beyond the engine's limits.
+    pub fn push(&mut self, world: &mut World, dt: f32, radius: f32) {
+        let unlinked = self.links.extract_if(|&id, link| {
+            let Some(push) = link.coupling.plan(dt) else { return false };
+            let is_in_place =
+                |body: &BodyRef| (State::of(*body).center - link.state.center).length() <= radius;
+            let Some(body) = world.body(id).filter(is_in_place) else { return true };
             let (mass, Twist { linear, angular }) =
                 (body.mass_properties().mass, push.impulse * dt.recip());
             let (force, torque) = (Vec3::from(linear) * mass, inertia(body) * Vec3::from(angular));
-            if world.apply_medium_load(id, force, torque, push.added_mass * mass).is_err() {
-                // The load is beyond the engine's limits, so the proxy starts afresh.
-                link.state.center = WorldPoint(glam::DVec3::NAN);
-            }
-        }
+            world.apply_medium_load(id, force, torque, push.added_mass * mass).is_err()
+        });
+        self.vacant.extend(unlinked.map(|(_, link)| link.proxy));
     }
 }
 

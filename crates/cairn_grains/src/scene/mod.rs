@@ -122,8 +122,8 @@ impl Scene {
     }
 
     /// Loads the bodies that grains touch, for their next step.
-    pub fn push_bodies(&mut self, world: &mut World, dt: f32) {
-        self.bodies.push(world, dt);
+    pub fn push_bodies(&mut self, world: &mut World, dt: f32, radius: f32) {
+        self.bodies.push(world, dt, radius);
     }
 }
 

@@ -55,7 +55,7 @@ fn take_sums(proxy: u32, first: u32) -> vec3f {
 fn load_proxy(proxy: u32, point: vec3f, force: vec3f, torque: vec3f) {
     if any(force != vec3f()) && is_dynamic(proxy) {
         add_to_sums(proxy, 0u, force);
-        add_to_sums(proxy, 6u, (cross(point - proxies[proxy].center, force) + torque) / params.min_radius);
+        add_to_sums(proxy, 6u, (cross(point - proxies[proxy].center, force) + torque) / proxies[proxy].lever);
     }
 }
 
@@ -129,6 +129,8 @@ fn place_proxies(@builtin(global_invocation_id) id: vec3u) {
     proxies[proxy].was_loaded = u32(is_loaded(proxy));
     proxies[proxy].impulse = Twist();
     proxies[proxy].substep = 0u;
+    let inertia = motion.inertia_per_mass;
+    proxies[proxy].lever = params.min_radius + sqrt(inertia[0].x + inertia[1].y + inertia[2].z);
     predict(proxy, motion, proxies[proxy].last_impulse);
 }
 
@@ -150,7 +152,7 @@ fn advance_proxies(@builtin(global_invocation_id) id: vec3u) {
     let motion = motions[proxy];
     let impulse = Twist(
         motion.inverse_mass * take_sums(proxy, 0u) * h,
-        motion.inverse_inertia * take_sums(proxy, 6u) * (params.min_radius * h),
+        motion.inverse_inertia * take_sums(proxy, 6u) * (proxies[proxy].lever * h),
     );
     proxies[proxy].impulse = add_scaled(proxies[proxy].impulse, impulse, 1.0);
     if proxies[proxy].was_loaded == 0u && is_loaded(proxy) {

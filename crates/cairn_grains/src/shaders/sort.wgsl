@@ -49,7 +49,8 @@ fn stays(i: u32) -> bool {
     let position = metres(balls[i].position);
     let path = states[i].velocity * params.interval;
     for (var zone = 0u; zone < params.zone_count; zone++) {
-        if zones[zone].is_sink != 0u && meets_zone(zone, position, path) {
+        // The paths of successive searches overlap, since a grain's velocity changes between them.
+        if zones[zone].is_sink != 0u && meets_zone(zone, position - path, 2.0 * path) {
             atomicAdd(&zones[zone].count, 1u);
             return false;
         }

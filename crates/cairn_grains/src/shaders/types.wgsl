@@ -203,6 +203,8 @@ struct Proxy {
     // The grains' force and torque in this substep, as sums of high and low digits.
     sums: array<atomic<i32>, 12>,
     wall_count: atomic<u32>,
+    // The torque is summed as a force at this distance, which is about the size of the body.
+    lever: f32,
 }
 
 struct Cell {

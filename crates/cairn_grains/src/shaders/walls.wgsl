@@ -176,7 +176,8 @@ fn find_walls(@builtin(global_invocation_id) id: vec3u) {
     let radius = balls[i].radius;
     // A wall may bring the grain up to its own speed.
     let speed = max(length(states[i].velocity), params.wall_speed);
-    var max_gap = params.margin + (speed + params.wall_speed) * params.interval;
+    let max_gap = params.margin + (speed + params.wall_speed) * params.interval;
+    var safe_speed = speed + params.margin / params.interval;
     var least_gap = FAR;
     wall_count = 0u;
     loop {
@@ -185,14 +186,15 @@ fn find_walls(@builtin(global_invocation_id) id: vec3u) {
             break;
         }
         if wall_count == MAX_WALLS {
-            max_gap = max(candidate.gap, params.margin + 2.0 * params.wall_speed * params.interval);
+            let carried = proxy_velocity_at(colliders[candidate.collider].proxy, metres(balls[i].position));
+            safe_speed = length(carried) + max(candidate.gap, params.margin) / params.interval;
             break;
         }
         least_gap = min(least_gap, candidate.gap);
         walls[wall_count] = wall_for(candidate, i);
         wall_count++;
     }
-    states[i].safe_speed = (max_gap + 0.25 * radius) / params.interval - params.wall_speed;
+    states[i].safe_speed = safe_speed + 0.25 * radius / params.interval;
     if states[i].admission == NEW {
         states[i].admission = select(SETTLED, REFUSED, least_gap < -ADMITTED_OVERLAP * radius);
     }

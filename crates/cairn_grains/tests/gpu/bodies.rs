@@ -178,6 +178,17 @@ gpu_tests! {
         });
     }
 
+    fn a_teleported_body_leaves_the_grains_push_behind() {
+        let mut rig = Rig::new(marbles(0.5));
+        rig.set_gravity(Vec3::ZERO);
+        let ball = rig.release(Shape::sphere(0.05).unwrap(), Pose::IDENTITY, 0.02);
+        rig.add([Grain { velocity: Vec3::X * 3.0, ..Grain::new(Vec3::X * -0.07, R) }]);
+        rig.step();
+        rig.world.set_pose(ball, Pose::at(Vec3::Y)).unwrap();
+        rig.run(0.1);
+        assert!(rig.copy()[0].velocity.x < 2.0 && rig.velocity(ball) == Vec3::ZERO);
+    }
+
     fn a_body_that_no_grain_touches_moves_as_without_them() {
         let run = |has_grains: bool| {
             let mut rig = Rig::with_floor(gravel());

@@ -19,6 +19,14 @@ gpu_tests! {
         assert_eq!(rig.grains.drain_zone_counts().map(|(_, count)| count).sum::<u32>(), 735);
     }
 
+    fn a_flat_sink_takes_grains_at_every_speed() {
+        let mut rig = Rig::new(gravel());
+        rig.zones.push(zone(ZoneKind::Sink, Vec3::ZERO, Vec3::new(5.0, 0.0, 5.0), 7));
+        rig.fill(Vec3::Y * 0.001, Vec3::splat(0.25));
+        rig.run(0.3);
+        assert_eq!(rig.copy().len(), 0);
+    }
+
     fn sensors_count_what_a_copy_has() {
         let mut rig = Rig::with_floor(gravel());
         rig.fill(Vec3::ZERO, Vec3::splat(0.2));
@@ -86,7 +94,7 @@ gpu_tests! {
         rig.run(0.1);
         rig.grains.step(&rig.world, DT, &[]).unwrap();
         gpu.device.destroy();
-        let mut frames = (0..10_000).map(|_| rig.grains.receive().and_then(|()| rig.grains.step(&rig.world, DT, &[])));
+        let mut frames = (0..10_000).map(|_| rig.grains.step(&rig.world, DT, &[]).and_then(|()| rig.grains.wait()));
         assert!(frames.find_map(Result::err).unwrap().to_string().contains("GPU device"));
     }
 

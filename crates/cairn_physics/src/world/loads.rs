@@ -79,8 +79,9 @@ impl World {
         check_vector("force", force, MAX_LOAD)?;
         check_vector("torque", torque, MAX_LOAD)?;
         check_range("added mass", added_mass, 0.0..=MAX_MASS)?;
-        let load = Twist::new(force.into(), torque.into());
-        if let Some(slot) = self.prepare_for_load(id, load, Waking::Wake)? {
+        let (slot, load) = (self.body_slot(id)?, Twist::new(force.into(), torque.into()));
+        if self.scene.bodies[slot].is_dynamic() {
+            self.edit().wake(slot);
             self.environments.add_medium(&mut self.scene, slot, load, added_mass);
         }
         Ok(())

@@ -22,7 +22,7 @@ use crate::field;
 use crate::limits::{MAX_LOAD, MAX_MASS};
 use crate::math::{Aabb, MinMax, Twist, WorldAabb};
 use crate::parallel::Team;
-use crate::pool::Slot;
+use crate::pool::{Handle, Slot};
 use crate::scene::Scene;
 
 /// The bodies that a thread claims at a time.
@@ -33,12 +33,12 @@ const BLOCK: usize = 64;
 pub(crate) struct Environments {
     findings: Vec<Finding>,
     /// The loads of media that are simulated elsewhere, for the next step.
-    media: FxHashMap<Slot<Body>, FluidLoad>,
+    media: FxHashMap<Handle, FluidLoad>,
 }
 
 impl Clone for Environments {
     fn clone(&self) -> Self {
-        Self::default()
+        Self { media: self.media.clone(), ..Self::default() }
     }
 }
 
@@ -69,8 +69,10 @@ impl Environments {
     /// Adds a medium's load to a body's next environment, with a mass that is spread as its own.
     pub fn add_medium(&mut self, scene: &mut Scene, slot: Slot<Body>, load: Twist, mass: f32) {
         scene.fields.is_used = true;
-        let (body, medium) =
-            (&scene.bodies[slot], self.media.entry(slot).or_insert(FluidLoad::NONE));
+        let (body, medium) = (
+            &scene.bodies[slot],
+            self.media.entry(scene.bodies.handle(slot)).or_insert(FluidLoad::NONE),
+        );
         let (own, rotation) = (body.own_inertia(), Mat3A::from_quat(body.pose.rotation));
         let angular = rotation * own.tensor * rotation.transpose() * (mass / own.mass);
         medium.load += load;
@@ -90,7 +92,12 @@ impl Environments {
             self.findings.chunks_mut(BLOCK),
             |block| {
                 block.iter_mut().for_each(|finding| {
-                    *finding = examine(scene, finding.body, gravity, self.media.get(&finding.body))
+                    *finding = examine(
+                        scene,
+                        finding.body,
+                        gravity,
+                        self.media.get(&scene.bodies.handle(finding.body)),
+                    )
                 })
             },
         );
@@ -134,13 +141,14 @@ fn examine(
     let mut parts = Parts::of(scene, slot);
     let wet = water::immerse(scene, &mut parts, &fields, gravity * body.desc.gravity_scale);
     let air = wind::blow(&parts, &fields, dt);
-    let medium = medium.unwrap_or(&FluidLoad::NONE);
+    let (is_in_medium, medium) = (medium.is_some(), medium.unwrap_or(&FluidLoad::NONE));
     let (load, mut added_mass) = (wet.fluid.load + air.load + medium.load, wet.fluid.added_mass);
     added_mass += air.added_mass;
     added_mass += medium.added_mass;
     // `calm_factors` multiply the body's inertia in bobbing and in tilting, and are one out of
     // water.
-    let is_affected = local.is_some() || load != Twist::ZERO || wet.calm_factors != [1.0; 2];
+    let is_affected =
+        is_in_medium || local.is_some() || load != Twist::ZERO || wet.calm_factors != [1.0; 2];
 
     // A `Trend` keeps the recent changes of gravity. Its `lead` sums the smooth ones, by which the
     // solver makes up for the lag of a gravity that is constant within a step.
