@@ -56,7 +56,7 @@ pub fn janssen() -> Outcome<Value> {
     const WIDTH: f32 = 10.0;
     let ball = PI / 6.0 * f64::from(DIAMETER).powi(3) * 2500.0 * GRAVITY;
     let mut loads = Vec::new();
-    for count in [200, 400, 700, 1100, 1700, 2500, 3500].into_iter().progress() {
+    for count in [150, 300, 600, 1000, 1500, 2200].into_iter().progress() {
         let scene = silo_of(count, WIDTH, 0.0, 0.0);
         let mut run = Run::new(scene);
         let ([ground, floor, wall], world) =
@@ -81,17 +81,17 @@ pub fn janssen() -> Outcome<Value> {
             .spawn((Joint::fixed(ground, floor).with_anchor(plate_center), JointForces::default()))
             .id();
         let mut sum = 0.0;
-        for step in 0..270 {
-            if step == 90 {
+        for step in 0..210 {
+            if step == 30 {
                 run.app
                     .world_mut()
                     .entity_mut(wall)
-                    .insert(LinearVelocity(Vec3::Y * 0.5 * DIAMETER));
+                    .insert(LinearVelocity(Vec3::Y * 0.8 * DIAMETER));
             }
             run.step()?;
             let force =
                 run.app.world().get::<JointForces>(scale).map_or(0.0, |it| it.force().y.abs());
-            sum += if step < 150 { 0.0 } else { f64::from(force) / 120.0 };
+            sum += if step < 120 { 0.0 } else { f64::from(force) / 90.0 };
         }
         loads.push([count as f64, sum / ball]);
     }

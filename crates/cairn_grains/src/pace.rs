@@ -15,7 +15,8 @@ const MAX_SEARCHES: u32 = 64;
 /// In a shallow pile of equal grains, a substep lasts this share of √(d/g), for their diameter d.
 const SUBSTEP_SHARE: f32 = 0.0093;
 
-/// A pile is shallow up to this load, which is that of a bed about 30 diameters deep.
+/// A pile is shallow up to this depth in diameters, or up to the load of such a bed.
+const SHALLOW_DEPTH: f32 = 30.0;
 const SHALLOW_LOAD: f32 = 70.0;
 
 /// The shares of an overlap that a substep undoes, and turns into a remembered load, in a shallow
@@ -30,10 +31,13 @@ const FORGETTING: f32 = 0.6;
 pub(crate) struct Pace {
     /// The recent peak of the mean sum of a grain's contact forces, over its weight on Earth.
     load: f32,
+    /// The height of the box around the grains, in mean diameters.
+    depth: f32,
 }
 
 impl Pace {
-    pub fn learn(&mut self, load: f32, dt: f32) {
+    pub fn learn(&mut self, load: f32, depth: f32, dt: f32) {
+        self.depth = depth;
         self.load = load.max(self.load * (-FORGETTING * dt).exp());
     }
 
@@ -44,9 +48,10 @@ impl Pace {
 
     /// The longest substep that will do. Small grains under large ones need a shorter one.
     pub fn substep(&self, settings: &GrainSettings) -> f32 {
+        // Only weight counts. In a jam, more substeps would raise the load, and so ask for more.
+        let shallowness = self.shallowness().max(SHALLOW_DEPTH / self.depth).min(1.0);
         let evenness = settings.min_radius() / settings.max_radius();
-        SUBSTEP_SHARE
-            * (2.0 * settings.min_radius() / MIN_GRAVITY * evenness * self.shallowness()).sqrt()
+        SUBSTEP_SHARE * (2.0 * settings.min_radius() / MIN_GRAVITY * evenness * shallowness).sqrt()
     }
 
     /// The neighbour searches in a step of `dt` seconds.

@@ -65,100 +65,139 @@ fn down_slope(settings: GrainSettings, tangent: f32) -> f32 {
     rig.copy()[0].position.x
 }
 
-gpu_tests! {
-    fn a_grain_falls_freely() {
-        let mut rig = Rig::new(marbles(0.5));
-        rig.add([Grain { velocity: Vec3::X, ..Grain::new(Vec3::ZERO, R) }]);
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn a_grain_falls_freely() {
+    let mut rig = Rig::new(marbles(0.5));
+    rig.add([Grain { velocity: Vec3::X, ..Grain::new(Vec3::ZERO, R) }]);
+    rig.run(1.0);
+    assert!(rig.copy()[0].position.distance(Vec3::new(1.0, -0.5 * G, 0.0)) < 0.004);
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn a_skidding_ball_ends_at_five_sevenths_of_its_speed() {
+    for (friction, velocity) in
+        [(0.5, Vec3::X), (0.2, Vec3::new(-2.0, 0.0, 3.0)), (1.0, Vec3::Z * 15.0)]
+    {
+        let mut rig = Rig::with_floor(marbles(friction));
+        rig.add([Grain { velocity, ..Grain::new(Vec3::Y * R, R) }]);
         rig.run(1.0);
-        assert!(rig.copy()[0].position.distance(Vec3::new(1.0, -0.5 * G, 0.0)) < 0.004);
+        let grain = rig.copy()[0];
+        assert!(
+            grain.velocity.distance(velocity * 5.0 / 7.0) < 1e-3 * velocity.length(),
+            "{grain:?}"
+        );
+        assert!((grain.velocity - grain.angular_velocity.cross(Vec3::Y * R)).length() < 1e-3);
     }
+}
 
-    fn a_skidding_ball_ends_at_five_sevenths_of_its_speed() {
-        for (friction, velocity) in [(0.5, Vec3::X), (0.2, Vec3::new(-2.0, 0.0, 3.0)), (1.0, Vec3::Z * 15.0)] {
-            let mut rig = Rig::with_floor(marbles(friction));
-            rig.add([Grain { velocity, ..Grain::new(Vec3::Y * R, R) }]);
-            rig.run(1.0);
-            let grain = rig.copy()[0];
-            assert!(grain.velocity.distance(velocity * 5.0 / 7.0) < 1e-3 * velocity.length(), "{grain:?}");
-            assert!((grain.velocity - grain.angular_velocity.cross(Vec3::Y * R)).length() < 1e-3);
-        }
-    }
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn a_ball_rolls_slides_or_stays_on_a_slope() {
+    let (cosine, sine) = (1.0 / 1.09f32.sqrt(), 0.3 / 1.09f32.sqrt());
+    let resisting = |length| {
+        let mut settings = marbles(0.5);
+        settings.material.rolling_resistance = length;
+        settings
+    };
+    assert_near(down_slope(marbles(0.5), 0.3), 0.5 * G * sine * 5.0 / 7.0, 0.003);
+    assert_near(down_slope(marbles(0.05), 0.3), 0.5 * G * (sine - 0.05 * cosine), 0.003);
+    assert_near(
+        down_slope(resisting(0.2 * R), 0.3),
+        0.5 * G * (sine - 0.2 * cosine) * 5.0 / 7.0,
+        0.003,
+    );
+    assert_near(down_slope(resisting(0.35 * R), 0.3), 0.0, 1e-4);
+}
 
-    fn a_ball_rolls_slides_or_stays_on_a_slope() {
-        let (cosine, sine) = (1.0 / 1.09f32.sqrt(), 0.3 / 1.09f32.sqrt());
-        let resisting = |length| {
-            let mut settings = marbles(0.5);
-            settings.material.rolling_resistance = length;
-            settings
-        };
-        assert_near(down_slope(marbles(0.5), 0.3), 0.5 * G * sine * 5.0 / 7.0, 0.003);
-        assert_near(down_slope(marbles(0.05), 0.3), 0.5 * G * (sine - 0.05 * cosine), 0.003);
-        assert_near(down_slope(resisting(0.2 * R), 0.3), 0.5 * G * (sine - 0.2 * cosine) * 5.0 / 7.0, 0.003);
-        assert_near(down_slope(resisting(0.35 * R), 0.3), 0.0, 1e-4);
-    }
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn spinning_resistance_slows_a_top() {
+    let mut rig = Rig::with_floor(gravel());
+    rig.add([Grain { angular_velocity: Vec3::Y * 200.0, ..Grain::new(Vec3::Y * R, R) }]);
+    rig.run(0.5);
+    let slowing = gravel().material.spinning_resistance * G / (0.4 * R * R);
+    assert_near(rig.copy()[0].angular_velocity.y, 200.0 - 0.5 * slowing, 1.0);
+}
 
-    fn spinning_resistance_slows_a_top() {
-        let mut rig = Rig::with_floor(gravel());
-        rig.add([Grain { angular_velocity: Vec3::Y * 200.0, ..Grain::new(Vec3::Y * R, R) }]);
-        rig.run(0.5);
-        let slowing = gravel().material.spinning_resistance * G / (0.4 * R * R);
-        assert_near(rig.copy()[0].angular_velocity.y, 200.0 - 0.5 * slowing, 1.0);
-    }
-
-    fn oblique_impacts_agree_with_the_reference_solver() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for case in 0..12 {
-            let material = Material::new(0.3 * rng.f32(), 0.0);
-            let settings = GrainSettings { material, capacity: 64, ..GrainSettings::with_radii(R..=3.0 * R) };
-            let [a, b] = [(); 2].map(|()| R * (1.0 + 2.0 * rng.f32()));
-            let [out, sideways, spin] = [(); 3].map(|()| Vec3::from([(); 3].map(|()| rng.f32() - 0.5)).normalize());
-            let (velocity, angular_velocity) = ((0.8 * sideways - out) * 0.05, spin * 3.0);
-            let grains = [Grain::new(Vec3::ZERO, a), Grain { velocity, angular_velocity, ..Grain::new(out * (a + b), b) }];
-            let expected = reference_velocities(&grains, &settings);
-            let mut rig = Rig::new(settings);
-            rig.set_gravity(Vec3::ZERO);
-            rig.add(grains);
-            rig.step();
-            for (grain, expected) in rig.copy().iter().zip(expected) {
-                assert!(grain.velocity.distance(expected) < 0.02 * 0.05, "case {case}: {grain:?} {expected}");
-            }
-        }
-    }
-
-    fn pyramids_spread_or_stand_as_the_reference_solver_says() {
-        // One ball lies on three that are a little apart. It needs a friction of 0.38 to stand.
-        for friction in [0.0, 0.1, 0.25, 0.6] {
-            let base = |turn: f32| Quat::from_rotation_y(turn * std::f32::consts::TAU / 3.0) * Vec3::new(0.66 * D, R, 0.0);
-            let top = Vec3::Y * (R + D * (1.0 - 0.66f32.powi(2)).sqrt());
-            let grains = [base(0.0), base(1.0), base(2.0), top].map(|place| Grain::new(place, R));
-            let falling = grains.map(|grain| Grain { velocity: Vec3::NEG_Y * G * DT, ..grain });
-            let expected = reference_velocities(&falling, &marbles(friction));
-            let mut rig = Rig::with_floor(marbles(friction));
-            rig.add(grains);
-            rig.step();
-            for (grain, expected) in rig.copy().iter().zip(expected) {
-                assert!(grain.velocity.distance(expected) < 0.03 * G * DT, "at {friction}: {grain:?} {expected}");
-            }
-        }
-    }
-
-    fn a_collision_of_clouds_keeps_their_momentum_and_loses_energy() {
-        let settings = GrainSettings { capacity: 2048, ..GrainSettings::with_radii(R..=MAX_RADIUS_RATIO * R) };
-        let mut rig = Rig::new(settings.clone());
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn oblique_impacts_agree_with_the_reference_solver() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for case in 0..12 {
+        let material = Material::new(0.3 * rng.f32(), 0.0);
+        let settings =
+            GrainSettings { material, capacity: 64, ..GrainSettings::with_radii(R..=3.0 * R) };
+        let [a, b] = [(); 2].map(|()| R * (1.0 + 2.0 * rng.f32()));
+        let [out, sideways, spin] =
+            [(); 3].map(|()| Vec3::from([(); 3].map(|()| rng.f32() - 0.5)).normalize());
+        let (velocity, angular_velocity) = ((0.8 * sideways - out) * 0.05, spin * 3.0);
+        let grains = [
+            Grain::new(Vec3::ZERO, a),
+            Grain { velocity, angular_velocity, ..Grain::new(out * (a + b), b) },
+        ];
+        let expected = reference_velocities(&grains, &settings);
+        let mut rig = Rig::new(settings);
         rig.set_gravity(Vec3::ZERO);
-        for (x, radii) in [(-0.2, R..=1.5 * R), (0.2, R..=MAX_RADIUS_RATIO * R)] {
-            let source = Source { radii: Some(radii), velocity: Vec3::X * -5.0 * x, ..Source::default() };
-            rig.grains.fill(&Region::new(Pose::at(Vec3::X * x), Vec3::splat(0.35)), &source, &rig.world).unwrap();
+        rig.add(grains);
+        rig.step();
+        for (grain, expected) in rig.copy().iter().zip(expected) {
+            assert!(
+                grain.velocity.distance(expected) < 0.02 * 0.05,
+                "case {case}: {grain:?} {expected}"
+            );
         }
-        let mut totals = |seconds| {
-            rig.run(seconds);
-            let grains = rig.copy();
-            let momenta = grains.iter().map(|it| it.velocity * settings.mass(it.radius));
-            let energy: f32 = momenta.clone().zip(&grains).map(|(momentum, it)| momentum.dot(it.velocity)).sum();
-            (momenta.sum::<Vec3>(), energy)
-        };
-        let (before, after) = (totals(DT), totals(0.5));
-        assert!(before.0.distance(after.0) < 1e-3 * before.0.length(), "{before:?} {after:?}");
-        assert!(after.1 < 0.8 * before.1, "{before:?} {after:?}");
     }
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn pyramids_spread_or_stand_as_the_reference_solver_says() {
+    // One ball lies on three that are a little apart. It needs a friction of 0.38 to stand.
+    for friction in [0.0, 0.1, 0.25, 0.6] {
+        let base = |turn: f32| {
+            Quat::from_rotation_y(turn * std::f32::consts::TAU / 3.0) * Vec3::new(0.66 * D, R, 0.0)
+        };
+        let top = Vec3::Y * (R + D * (1.0 - 0.66f32.powi(2)).sqrt());
+        let grains = [base(0.0), base(1.0), base(2.0), top].map(|place| Grain::new(place, R));
+        let falling = grains.map(|grain| Grain { velocity: Vec3::NEG_Y * G * DT, ..grain });
+        let expected = reference_velocities(&falling, &marbles(friction));
+        let mut rig = Rig::with_floor(marbles(friction));
+        rig.add(grains);
+        rig.step();
+        for (grain, expected) in rig.copy().iter().zip(expected) {
+            assert!(
+                grain.velocity.distance(expected) < 0.03 * G * DT,
+                "at {friction}: {grain:?} {expected}"
+            );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
+fn a_collision_of_clouds_keeps_their_momentum_and_loses_energy() {
+    let settings =
+        GrainSettings { capacity: 2048, ..GrainSettings::with_radii(R..=MAX_RADIUS_RATIO * R) };
+    let mut rig = Rig::new(settings.clone());
+    rig.set_gravity(Vec3::ZERO);
+    for (x, radii) in [(-0.2, R..=1.5 * R), (0.2, R..=MAX_RADIUS_RATIO * R)] {
+        let source =
+            Source { radii: Some(radii), velocity: Vec3::X * -5.0 * x, ..Source::default() };
+        rig.grains
+            .fill(&Region::new(Pose::at(Vec3::X * x), Vec3::splat(0.35)), &source, &rig.world)
+            .unwrap();
+    }
+    let mut totals = |seconds| {
+        rig.run(seconds);
+        let grains = rig.copy();
+        let momenta = grains.iter().map(|it| it.velocity * settings.mass(it.radius));
+        let energy: f32 =
+            momenta.clone().zip(&grains).map(|(momentum, it)| momentum.dot(it.velocity)).sum();
+        (momenta.sum::<Vec3>(), energy)
+    };
+    let (before, after) = (totals(DT), totals(0.5));
+    assert!(before.0.distance(after.0) < 1e-3 * before.0.length(), "{before:?} {after:?}");
+    assert!(after.1 < 0.8 * before.1, "{before:?} {after:?}");
 }
