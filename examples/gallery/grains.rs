@@ -122,42 +122,45 @@ fn site() -> Scene {
     scene
 }
 
-/// The angles of the turntable, the boom, the stick and the bucket, two seconds apart: reach, bite,
+/// The turns of the turntable, the boom, the stick and the bucket, two seconds apart: reach, bite,
 /// drag, curl, swing, tip and return.
 const DIG: [[f32; 4]; 7] = [
     [0.0, 0.0, 0.1, 0.9],
     [0.0, -0.27, 0.15, 0.6],
-    [0.0, -0.16, -0.35, 0.3],
+    [0.0, -0.13, -0.35, 0.3],
     [0.0, 0.15, -0.4, -1.2],
     [-1.1, 0.15, -0.3, -1.3],
     [-1.1, 0.1, -0.3, 1.3],
     [0.0, 0.15, 0.0, 1.0],
 ];
 
-/// A joint of the digger, with its column of [`DIG`].
+/// A joint of the digger, with its column of [`DIG`] and the angle at which it starts.
 #[derive(Component)]
 #[require(Age)]
-struct Servo(usize);
+struct Servo(usize, f32);
 
 fn digger(world: &mut World, bodies: &[Entity]) {
     add(world, pit());
     for (index, pair) in bodies[bodies.len() - 5..].windows(2).enumerate() {
         let axis = if index == 0 { Vec3::Y } else { Vec3::Z };
+        let pitch =
+            |body| world.get::<Transform>(body).map_or(0.0, |it| it.rotation.to_scaled_axis().z);
+        let servo = Servo(index, pitch(pair[1]) - pitch(pair[0]));
         let joint = Joint::revolute(pair[0], pair[1])
             .with_anchor(PIVOTS[index])
             .with_hinge_axis(axis)
             .with_motor(AngularMotor::new(MotorModel::ForceBased { stiffness: 4e5, damping: 4e4 }));
-        world.spawn((SceneEntity, joint, JointCollisionDisabled, Servo(index)));
+        world.spawn((SceneEntity, joint, JointCollisionDisabled, servo));
     }
 }
 
 fn dig(mut servos: Query<(&Servo, &mut Age, &mut Joint)>, time: Res<Time<Physics>>) {
-    for (&Servo(column), mut age, mut joint) in &mut servos {
+    for (&Servo(column, start), mut age, mut joint) in &mut servos {
         age.0 += time.delta_secs();
         let key =
             |index: usize| if index == 0 { 0.0 } else { DIG[(index - 1) % DIG.len()][column] };
         let (index, share) = ((0.5 * age.0) as usize, (0.5 * age.0).fract());
         let angle = key(index).lerp(key(index + 1), share * share * (3.0 - 2.0 * share));
-        joint.angular_motor_mut().target_position = angle;
+        joint.angular_motor_mut().target_position = start + angle;
     }
 }

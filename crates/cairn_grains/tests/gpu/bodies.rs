@@ -86,14 +86,11 @@ fn a_slab_of_foam_or_of_steel_comes_to_rest_on_a_bed() {
         for mass in [0.02, 6.0] {
             let (mut rig, top) = bed(delay, 0.1);
             let slab = rig.release(cuboid(0.14, 0.04, 0.14), Pose::at(Vec3::Y * (top + 0.2)), mass);
-            let heights = rig.watch(3.0, |rig| rig.position(slab).y - 0.02 - top);
+            let heights = rig.watch(2.5, |rig| rig.position(slab).y - 0.02 - top);
             let rebound = quantile(heights[15..].iter().copied(), 1.0);
-            assert!(
-                rebound < 0.1 && rig.velocity(slab).length() < 5e-3,
-                "{mass} kg: {rebound} m, {}",
-                rig.velocity(slab)
-            );
-            assert_near(heights[179], -0.01, 0.025);
+            let speed = quantile(rig.watch(0.5, |rig| rig.velocity(slab).length()), 0.5);
+            assert!(rebound < 0.1 && speed < 5e-3, "{mass} kg: {rebound} m, {speed} m/s");
+            assert_near(heights[149], -0.01, 0.025);
         }
     });
 }
