@@ -159,17 +159,16 @@ fn only_a_strict_budget_cuts_substeps() {
 
 #[test]
 #[ignore = "needs a GPU adapter"]
-fn the_gpu_is_never_more_than_a_few_steps_behind() {
+fn a_late_frame_queues_a_tenth_of_a_second_for_the_gpu_and_drops_the_rest() {
     let mut app = app(gravel());
-    app.world_mut().spawn(GrainFill(Vec3::splat(0.37)));
-    for _ in 0..200 {
-        app.update();
-        let taken = app.world().resource::<SolverStats>().step;
-        assert!(taken <= grains(&mut app).stats().unwrap().steps + 6);
-    }
+    app.insert_resource(TimeUpdateStrategy::FixedTimesteps(10)).update();
+    let budget = app.world().resource::<SolverStats>().budget;
+    assert_eq!(
+        (budget.steps, budget.cut_steps, grains(&mut app).stats().unwrap().steps),
+        (7, 3, 0)
+    );
     grains(&mut app).wait();
-    let taken = app.world().resource::<SolverStats>().step;
-    assert_eq!(taken, grains(&mut app).stats().unwrap().steps);
+    assert_eq!(grains(&mut app).stats().unwrap().steps, 7);
 }
 
 #[derive(Resource)]

@@ -12,11 +12,11 @@ use crate::error::{Faults, PhysicsFaults};
 use crate::sync::Hierarchy;
 use crate::worlds::Worlds;
 
-/// Physics drops its steps while the GPU is this many behind.
-const MAX_BACKLOG: usize = 6;
+/// Physics drops its steps while the GPU is this many seconds behind.
+const MAX_LAG: f32 = 0.11;
 
-/// Steps that the game takes by hand cannot be dropped, and wait when the GPU is this many behind.
-const MAX_BACKLOG_BY_HAND: usize = 64;
+/// Steps that the game takes by hand cannot be dropped, and wait when it is this many behind.
+const MAX_LAG_BY_HAND: f32 = 1.0;
 
 /// Whether the renderer has flushed the grains' work since the last frame.
 #[derive(Resource, Default)]
@@ -58,7 +58,7 @@ pub(super) fn receive(
     grains.attempt(cairn_grains::Grains::receive);
     match &mut grains.status {
         Status::Running(set) => {
-            frame.is_gpu_behind = set.backlog() >= MAX_BACKLOG;
+            frame.is_gpu_behind = set.lag() >= MAX_LAG;
             grains.origin = (set.origin() - worlds.origin()).into();
             for (zone, count) in set.drain_zone_counts() {
                 if let Some((mut total, is_sink)) =
@@ -143,7 +143,7 @@ pub(super) fn advance(
             set.add(batch, &world.engine)
                 .unwrap_or_else(|cause| faults.p1().refuse("Grains::add", cause));
         }
-        if set.backlog() >= MAX_BACKLOG_BY_HAND {
+        if set.lag() >= MAX_LAG_BY_HAND {
             set.wait()?;
         }
         set.set_time_limit(budget.limit(time.delta()).filter(|_| budget.is_strict()));

@@ -24,8 +24,10 @@ impl Outbox {
     }
 
     pub fn flush(&mut self, queue: &Queue) {
+        // Any submission polls the device, and unlike `Device::poll` does not panic if that is lost.
+        if self.0.is_empty() {
+            queue.submit([]);
+        }
         self.0.drain(..).for_each(|work| work(queue));
-        // This polls the device. Unlike `Device::poll`, it does not panic if that is lost.
-        queue.submit([]);
     }
 }

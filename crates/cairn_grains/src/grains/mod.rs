@@ -118,10 +118,14 @@ impl Grains {
         self.gpu.clone().catch(|| self.submit_step(world, dt, zones))
     }
 
-    /// The steps that have been handed to the GPU, and not yet received. A game should skip its
-    /// physics while this is more than a few.
+    /// The steps that have been queued, and not yet received.
     pub fn backlog(&self) -> usize {
         self.reports.notes().len()
+    }
+
+    /// The seconds of those steps. A game should skip its physics while they are many.
+    pub fn lag(&self) -> f32 {
+        self.reports.notes().map(|step| step.dt).sum()
     }
 
     /// Hands all that has been queued to the GPU, and returns at once. Nothing else uses the queue.

@@ -43,7 +43,7 @@ impl Extent {
 
 /// What the CPU keeps of a step until it is reported.
 pub(super) struct Submitted {
-    dt: f32,
+    pub dt: f32,
     /// The direction of gravity, or zero.
     down: Vec3,
     spawned: Extent,

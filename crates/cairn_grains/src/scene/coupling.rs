@@ -21,10 +21,13 @@ use crate::gpu::records::{Motion, Proxy, Twist};
 /// The weight of the latest step in the predicted force and acceleration.
 const SMOOTHING: f32 = 0.12;
 
-/// The shares of the proxy's lead in velocity and in pose that the body makes up in a step. With
-/// these gains, the linearised scheme is stable for results that are up to six steps late.
+/// The shares of the proxy's lead in velocity and in pose that the body makes up in a step.
 const VELOCITY_GAIN: f32 = 0.6;
 const POSE_GAIN: f32 = 0.05;
+
+/// With those weights, the linearised scheme is stable for results that are this many steps late.
+/// For later ones, it is slowed in proportion.
+const STABLE_DELAY: f32 = 5.0;
 
 /// This share of the carried mass has its inertia given back. That force is late, and any of it that
 /// the grains' own late inertia does not cancel would feed a swing.
@@ -59,6 +62,8 @@ pub(super) struct Coupling {
     mean_impulse: Twist,
     mean_velocity_change: Twist,
     pending: VecDeque<Step>,
+    /// The recent peak of their number.
+    delay: f32,
     /// What the body was given for the step that it is taking.
     push: Push,
     /// As in [`Proxy`] and [`Motion`].
@@ -102,7 +107,8 @@ impl Coupling {
             let drift = if is_loaded { step.drift } else { Twist::ZERO };
             offset = offset + ((before + lead) * 0.5 - drift) * dt;
         }
-        let correction = lead * VELOCITY_GAIN + offset * (POSE_GAIN / dt);
+        let correction =
+            (lead * VELOCITY_GAIN + offset * (POSE_GAIN * self.pace() / dt)) * self.pace();
         let predicted = self.mean_impulse + self.mean_velocity_change * (COMPENSATION * carried);
         self.push = Push { impulse: predicted + correction * factor, correction, added_mass };
         Some(self.push)
@@ -139,6 +145,12 @@ impl Coupling {
             from_supports: motion.from_supports,
             drift,
         });
+        self.delay = (self.pending.len() as f32).max(0.99 * self.delay);
+    }
+
+    /// One, or less if results come too late for the full weights.
+    fn pace(&self) -> f32 {
+        (STABLE_DELAY / self.delay).min(1.0)
     }
 
     /// Takes in the proxy as it was after the oldest pending step.
@@ -154,7 +166,7 @@ impl Coupling {
         // An impact says little of the steps to come, so it counts for at most a doubling.
         let smooth = |mean: Twist, latest: Twist| {
             mean + self.metric.cut(latest - mean, self.metric.norm(mean) + self.free_fall)
-                * SMOOTHING
+                * (SMOOTHING * self.pace())
         };
         (self.mean_impulse, self.mean_velocity_change) = (
             smooth(self.mean_impulse, proxy.impulse),

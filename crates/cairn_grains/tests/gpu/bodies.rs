@@ -59,6 +59,18 @@ fn a_hanging_box_of_grains_weighs_what_they_do() {
 
 #[test]
 #[ignore = "needs a GPU adapter"]
+fn so_it_does_at_a_high_rate_with_results_that_are_many_steps_late() {
+    let mut rig = Rig { delay: 12, dt: DT / 4.0, ..Rig::new(gravel()) };
+    let tub = full_tub(&mut rig, Vec3::ZERO, 0.3);
+    pin(&mut rig, tub, Vec3::Y * 0.4);
+    rig.run(3.0);
+    let (load, expected) =
+        (rig.world.body(tub).unwrap().constraint_force().y / G - 0.3, rig.mass());
+    assert_near(load, expected, 0.02 * expected);
+}
+
+#[test]
+#[ignore = "needs a GPU adapter"]
 fn a_light_box_of_grains_stands_still_on_the_floor_and_presses_on_it() {
     at_every_delay(|delay| {
         let mut rig = Rig { delay, ..Rig::with_floor(gravel()) };
