@@ -10,7 +10,7 @@ use crate::{Emitter, Grain, Region, Source};
 
 impl Grains {
     /// Adds grains in the next step, and gives them their ids. If one is not valid, none is added.
-    /// A grain whose place is taken by a grain or a collider is [refused](GrainStats::refused), as
+    /// A grain whose place is taken by a grain or a collider is [refused](crate::GrainStats::refused), as
     /// are those beyond the capacity.
     pub fn add(
         &mut self,
